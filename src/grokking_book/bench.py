@@ -1,0 +1,133 @@
+"""Time whole training steps against a Hugging Face model of the same shape and the matmul peak."""
+
+import multiprocessing
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any
+
+import torch
+
+from .core.config import RunConfig
+from .core.cost import matmul_rate, optimizer_flops, step_flops, wait_for
+from .core.device import choose_device, hardware_name
+from .core.errors import InputError
+from .core.step import Stepper
+
+Step = Callable[[int], object]
+ROUND_SECONDS = 0.25
+CPU_STEP_FLOPS = 3e10  # on a CPU the batch is cut to about this, or the paper's step would take a minute
+
+
+def _peer(config: RunConfig, device: torch.device) -> Step:
+    """Llama (for SwiGLU) or GPT-2, run eagerly with AdamW on the same batches in the same precision."""
+    try:
+        import transformers
+    except ImportError:
+        raise InputError(
+            "The benchmark's peer needs transformers. In the checkout, run: pip install '.[lm]'"
+        ) from None
+    ours, model = Stepper(config, device), config.model
+    task = ours.task
+    shared: dict[str, Any] = {
+        "vocab_size": task.shape.inputs,
+        "hidden_size": model.width,
+        "num_hidden_layers": model.layers,
+        "num_attention_heads": model.heads,
+        "max_position_embeddings": task.shape.context,
+        "tie_word_embeddings": model.tied,
+        "use_cache": False,
+        "bos_token_id": None,
+        "eos_token_id": None,
+    }
+    if model.mlp == "swiglu":
+        shape = transformers.AutoConfig.for_model(
+            "llama", intermediate_size=model.mlp_ratio * model.width, **shared
+        )
+    else:
+        dropouts = dict.fromkeys(("attn_pdrop", "embd_pdrop", "resid_pdrop"), model.dropout)
+        shape = transformers.AutoConfig.for_model(
+            "gpt2", n_inner=model.mlp_ratio * model.width, activation_function=model.mlp, **dropouts, **shared
+        )
+    peer = transformers.AutoModelForCausalLM.from_config(shape).to(device).train()
+    optimizer = torch.optim.AdamW(peer.parameters(), lr=1e-4)
+
+    def step(number: int) -> None:
+        batch = ours.batch(number, task.stages)
+        with ours.autocast():
+            logits = peer(batch.inputs).logits[:, task.answers]
+        task.loss(logits.float(), batch).backward()
+        if config.train.clip:
+            torch.nn.utils.clip_grad_norm_(peer.parameters(), config.train.clip)
+        optimizer.step()
+        optimizer.zero_grad()
+
+    return step
+
+
+def _seconds(step: Step, first: int, count: int, device: torch.device) -> float:
+    start = time.perf_counter()
+    for number in range(first, first + count):
+        step(number)
+    wait_for(device)
+    return (time.perf_counter() - start) / count
+
+
+def _peak_megabytes(config: RunConfig, device: torch.device) -> float | None:
+    """Peak memory of a new process that takes a few steps: the GPU's, else resident, PyTorch included."""
+    stepper = Stepper(config, device)
+    _seconds(lambda number: stepper(number, stepper.task.stages), 0, 3, device)
+    if device.type == "cuda":
+        return torch.cuda.max_memory_allocated(device) / 2**20
+    if sys.platform != "linux":
+        return None
+    with open("/proc/self/status") as status:  # getrusage would include the parent's peak
+        return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) / 2**10
+
+
+def benchmark(config: RunConfig, device: str = "auto", rounds: int = 15) -> dict[str, Any]:
+    """Medians over rounds, each of which times our step, the peer's and a large matmul in turn."""
+    where = choose_device(device)
+    if where.type == "cpu":
+        config = config.set(
+            batch=max(
+                1, min(config.train.batch, int(CPU_STEP_FLOPS / step_flops(config) * config.train.batch))
+            )
+        )
+    stepper, peer = Stepper(config, where), _peer(config, where)
+
+    def ours(number: int) -> object:
+        return stepper(number, stepper.task.stages)
+
+    for step in (ours, peer):
+        _seconds(step, 0, 3, where)
+    count = max(1, round(ROUND_SECONDS / _seconds(ours, 3, 1, where)))
+    times, peer_times, peaks = [], [], []
+    for index in range(rounds):
+        times.append(_seconds(ours, index * count, count, where))
+        peer_times.append(_seconds(peer, index * count, count, where))
+        peaks.append(matmul_rate(where, stepper.precision, 1024 if where.type == "cpu" else 8192, 2))
+    seconds, peak, flops = statistics.median(times), statistics.median(peaks), step_flops(config)
+    tokens = config.train.batch * stepper.task.shape.context
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        megabytes = process.submit(_peak_megabytes, config, where).result()
+    return {
+        "batch": config.train.batch,
+        "step_seconds": seconds,
+        "tokens_per_second": tokens / seconds,
+        "peer": "Llama" if config.model.mlp == "swiglu" else "GPT-2",
+        "peer_tokens_per_second": tokens / statistics.median(peer_times),
+        "speedup_over_peer": statistics.median(
+            theirs / mine for theirs, mine in zip(peer_times, times, strict=True)
+        ),
+        "step_flops": flops,
+        "optimizer_flops": optimizer_flops(config),
+        "matmul_peak_flops": peak,
+        "fraction_of_matmul_peak": flops / seconds / peak,
+        "peak_memory_mb": megabytes,
+        "precision": str(stepper.precision).removeprefix("torch."),
+        "hardware": hardware_name(where),
+        "threads": torch.get_num_threads(),
+    }

@@ -1,0 +1,20 @@
+"""Every recipe and claim of the book, gathered from the paper packages."""
+
+from . import modular
+from .core.claims import Result
+from .core.config import Recipe
+from .core.errors import unknown
+
+RECIPES: dict[str, Recipe] = {**modular.RECIPES}
+
+
+def recipe(name: object) -> Recipe:
+    if not isinstance(name, str) or name not in RECIPES:
+        raise unknown("recipe", name, RECIPES)
+    return RECIPES[name]
+
+
+def verdicts() -> list[Result]:
+    """Every claim, judged on the stored runs at book scale. Trains nothing."""
+    study = modular.Study(train=False)
+    return [claim.judge(study) for claim in modular.CLAIMS.values()]

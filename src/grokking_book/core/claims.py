@@ -1,0 +1,84 @@
+"""A paper's claim, and the verdict that measurements give it. Verdicts are computed, never stored."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, Literal, TypeVar
+
+import numpy as np
+
+from .store import Run
+
+Verdict = Literal["reproduced", "partly", "not reproduced", "not run"]
+Evidence = TypeVar("Evidence")
+
+
+def percent(values: Any) -> str:
+    """One share or several as percentages; 'n/a' where there was nothing to measure."""
+    return ", ".join(
+        "n/a" if np.isnan(value) else f"{value:.0%}" for value in np.array(values, dtype=float).ravel()
+    )
+
+
+class NotRun(Exception):
+    """The runs that a claim needs are not stored."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What was measured for a claim."""
+
+    value: str  # the statistic, for every seed
+    control: str  # the same where the effect should be absent
+    checks: dict[str, bool]  # each part of the criterion, the essential one first
+    runs: Sequence[Run] = ()
+
+    @property
+    def verdict(self) -> Verdict:
+        """`reproduced` if every check holds, and `partly` if at least the first does."""
+        held = list(self.checks.values())
+        return "reproduced" if all(held) else "partly" if held[0] else "not reproduced"
+
+
+@dataclass(frozen=True)
+class Result:
+    """A claim with its verdict, as the scorecard and `grokking-book claims` show it."""
+
+    id: str
+    statement: str
+    paper: str
+    criterion: str
+    departures: str
+    chapter: str
+    verdict: Verdict
+    value: str | None = None
+    control: str | None = None
+    checks: dict[str, bool] = field(default_factory=dict)
+    seeds: list[int] = field(default_factory=list)
+    runs: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Claim(Generic[Evidence]):
+    id: str
+    statement: str
+    paper: str  # the paper's own figure
+    criterion: str
+    departures: str  # how our test differs from the paper's
+    chapter: str
+    measure: Callable[[Evidence], Finding]
+
+    def judge(self, evidence: Evidence) -> Result:
+        text: dict[str, Any] = {name: value for name, value in vars(self).items() if name != "measure"}
+        try:
+            found = self.measure(evidence)
+        except NotRun as reason:
+            return Result(**text, verdict="not run", control=None, value=str(reason))
+        return Result(
+            **text,
+            verdict=found.verdict,
+            value=found.value,
+            control=found.control,
+            checks={name: bool(held) for name, held in found.checks.items()},
+            seeds=sorted({run.config.seed for run in found.runs}),
+            runs=list(dict.fromkeys(run.config.key for run in found.runs)),
+        )

@@ -1,0 +1,209 @@
+"""What a run is: a validated, frozen description of its task, model, training and seed."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PositiveInt,
+    SerializeAsAny,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+
+from .errors import explain, unknown
+
+if TYPE_CHECKING:
+    from .task import Task
+
+# Raise this when a change makes the same config train differently. It is part of every run's key.
+TRAINING_VERSION = 1
+MAX_SEED = 2**32 - 1
+
+
+class Settings(BaseModel):
+    """Frozen and validated. A field added later needs a default that keeps the earlier behaviour."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _switch_is_no_number(cls, value: Any, info: Any) -> Any:
+        if isinstance(value, bool) and cls.model_fields[info.field_name].annotation in (int, float):
+            raise ValueError("should be a number")
+        return value
+
+    @classmethod
+    def parse(cls, values: Any) -> Self:
+        """Validate `values`, turning any complaint into a short `InputError`."""
+        if isinstance(values, dict):
+            for name in values.keys() - cls.model_fields.keys():
+                raise unknown("key", name, cls.model_fields)
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            raise explain(error) from None
+
+
+@dataclass(frozen=True)
+class Shape:
+    """The sizes that a task dictates to the model."""
+
+    inputs: int  # the vocabulary, or the length of an input vector
+    outputs: int
+    context: int
+    vectors: bool = False
+
+
+class ModelConfig(Settings):
+    """The decoder's architecture and initialisation."""
+
+    width: int = Field(64, ge=4, le=4096, description="size of the residual stream")
+    depth: int = Field(2, ge=1, le=64, description="number of distinct blocks")
+    loops: int = Field(1, ge=1, le=32, description="passes through the same blocks")
+    heads: int = Field(4, ge=1, le=64, description="attention heads in a block")
+    mlp: Literal["relu", "gelu", "swiglu", "none"] = Field("relu", description="relu, gelu, swiglu or none")
+    mlp_ratio: int = Field(4, ge=1, le=16, description="neurons in a block, as a multiple of the width")
+    positions: Literal["rotary", "learned"] = Field("rotary", description="rotary or learned")
+    rotary_base: float = Field(
+        10_000, gt=1, description="about the ratio of the fastest rotation to the slowest"
+    )
+    rotary_speed: float = Field(1, gt=0, description="the fastest rotation, in radians a token")
+    roles: int = Field(0, ge=0, le=64, description="add an embedding of the position modulo this; 0 for none")
+    tied: bool = Field(True, description="read logits out with the token embedding")
+    norm_bias: bool = Field(False, description="give LayerNorm a bias")
+    dropout: float = Field(
+        0, ge=0, lt=1, description="on embeddings, attention patterns and residual updates"
+    )
+    init_std: float = Field(0.02, gt=0, description="initial size of the blocks' weights")
+    embed_std: float = Field(0.02, gt=0, description="initial size of the embeddings")
+    shrink_mlp_init: bool = Field(
+        False, description="divide the MLP's initial output weights by sqrt(2 layers)"
+    )
+
+    @property
+    def layers(self) -> int:
+        return self.depth * self.loops
+
+    @model_validator(mode="after")
+    def _heads_fit(self) -> Self:
+        unit = self.heads * (2 if self.positions == "rotary" else 1)
+        if self.width % unit:
+            raise ValueError(
+                f"width={self.width} does not suit heads={self.heads}. Use a multiple of {unit}."
+            )
+        return self
+
+
+class TrainConfig(Settings):
+    """The optimiser, its schedule, and what is recorded on the way."""
+
+    steps: int = Field(1000, ge=1, le=100_000_000, description="optimiser steps")
+    batch: int = Field(64, ge=1, le=65_536, description="sequences in a step")
+    optimizer: Literal["adamw", "muon"] = Field("adamw", description="adamw, or muon on the blocks' matrices")
+    lr: float = Field(1e-3, gt=0, description="peak learning rate")
+    betas: tuple[float, float] = Field((0.9, 0.98), description="AdamW's two decay rates")
+    weight_decay: float = Field(0, ge=0, description="on every matrix, once any curriculum has ended")
+    curriculum_decay: float = Field(0, ge=0, description="weight decay while the curriculum lasts")
+    clip: float = Field(1, ge=0, description="largest gradient norm; 0 for no clipping")
+    schedule: Literal["constant", "linear", "cosine"] = Field(
+        "linear", description="constant, linear or cosine"
+    )
+    warmup: int = Field(100, ge=0, description="steps to rise from 1% of lr")
+    cooldown: float = Field(
+        0.3, gt=0, le=1, description="last share of the steps over which a linear schedule falls"
+    )
+    final_lr: float = Field(0.05, ge=0, le=1, description="last learning rate, as a share of lr")
+    evaluations: int = Field(
+        20, ge=1, le=10_000, description="evenly spaced evaluations, besides that at step 0"
+    )
+    snapshots: tuple[PositiveInt, ...] = Field(
+        (), description="steps whose weights are kept, besides the last"
+    )
+
+    @field_validator("betas")
+    @classmethod
+    def _betas_in_range(cls, betas: tuple[float, float]) -> tuple[float, float]:
+        if not all(0 <= beta < 1 for beta in betas):
+            raise ValueError("each should be at least 0 and below 1")
+        return betas
+
+
+class TaskConfig(Settings):
+    """A task's settings. A subclass sets `kind`, by which stored runs find it again."""
+
+    kind: ClassVar[str]
+    kinds: ClassVar[dict[str, type["TaskConfig"]]] = {}
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "kind" in vars(cls):
+            TaskConfig.kinds[cls.kind] = cls
+
+    def build(self) -> "Task":
+        raise NotImplementedError
+
+    def implied(self, changes: dict[str, Any]) -> dict[str, Any]:
+        """Settings that should follow from `changes`, unless the user gave them too."""
+        return {}
+
+
+class RunConfig(Settings):
+    """Everything that decides what training produces."""
+
+    task: SerializeAsAny[TaskConfig]
+    model: ModelConfig = ModelConfig()
+    train: TrainConfig = TrainConfig()
+    seed: int = Field(0, ge=0, le=MAX_SEED, description="for the initial weights and the batches")
+
+    @field_validator("task", mode="before")
+    @classmethod
+    def _task_of_its_kind(cls, task: Any) -> Any:
+        if not isinstance(task, dict):
+            return task
+        values = dict(task)
+        kind = values.pop("kind", None)
+        if kind not in TaskConfig.kinds:
+            raise ValueError(str(unknown("kind of task", kind, TaskConfig.kinds)))
+        return TaskConfig.kinds[kind].model_validate(values)
+
+    def to_dict(self, exclude_defaults: bool = False) -> dict[str, Any]:
+        """Plain JSON values, which `RunConfig.parse` reads back."""
+        values = self.model_dump(mode="json", exclude_defaults=exclude_defaults)
+        return {**values, "task": {"kind": self.task.kind, **values["task"]}}
+
+    def flat(self) -> dict[str, Any]:
+        """Every setting by the name that `set` takes."""
+        return {"seed": self.seed, **dict(self.task), **dict(self.model), **dict(self.train)}
+
+    def set(self, **changes: Any) -> Self:
+        """A validated copy with some settings changed, such as `config.set(p=11, depth=4)`."""
+        values = self.to_dict()
+        homes = {
+            name: values[part] for part in ("task", "model", "train") for name in dict(getattr(self, part))
+        }
+        homes["seed"] = values
+        for name, value in (self.task.implied(changes) | changes).items():
+            if name not in homes:
+                raise unknown("setting", name, homes)
+            homes[name][name] = value
+        return self.parse(values)
+
+    @property
+    def key(self) -> str:
+        """The run's folder name. Defaults are left out, so that adding a field does not change it."""
+        text = json.dumps([TRAINING_VERSION, self.to_dict(exclude_defaults=True)], sort_keys=True)
+        return f"{self.task.kind}-{hashlib.sha256(text.encode()).hexdigest()[:12]}"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A config with a line on what it is for."""
+
+    summary: str
+    config: RunConfig

@@ -1,0 +1,41 @@
+"""Progress on stderr: a bar for a person who is watching, and a few lines for a log."""
+
+import sys
+import time
+
+from .cost import duration
+
+HEADLESS_LINES = 10
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def in_live_notebook() -> bool:
+    """Whether this is a notebook whose front end can take input, which papermill's and nbval's cannot."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    return bool(getattr(getattr(shell, "kernel", None), "_allow_stdin", False))
+
+
+class Progress:
+    def __init__(self, name: str, done: int, total: int) -> None:
+        from tqdm import tqdm
+
+        self.name, self.first, self.done, self.total = name, done, done, total
+        self.start = time.monotonic()
+        watched = in_live_notebook() or sys.stderr.isatty()
+        self.bar = tqdm(total=total, initial=done, unit="step", mininterval=0.5) if watched else None
+
+    def update(self, done: int, note: str) -> None:
+        if self.bar is not None:
+            self.bar.set_postfix_str(note, refresh=False)
+            self.bar.update(done - self.done)
+        elif done * HEADLESS_LINES // self.total > self.done * HEADLESS_LINES // self.total:
+            left = (time.monotonic() - self.start) / (done - self.first) * (self.total - done)
+            say(f"{self.name}  step {done}/{self.total}  {note}  {duration(left)} left")
+        self.done = done
+
+    def close(self) -> None:
+        if self.bar is not None:
+            self.bar.close()

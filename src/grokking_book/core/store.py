@@ -1,0 +1,138 @@
+"""A run on disk: its config, metrics, snapshots, measurements and provenance. No pickles."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import platformdirs
+
+from .config import RunConfig
+from .device import choose_device
+from .errors import DamagedError, InputError
+from .files import plain, read_json, read_tensors, write_json
+from .model import Transformer
+from .step import initial_model
+from .task import Task
+
+FORMAT_VERSION = 1
+SHIPPED = Path(__file__).parent.parent / "shipped"
+
+
+def user_runs() -> Path:
+    """The folder that holds the user's own runs."""
+    chosen = os.environ.get("GROKKING_BOOK_RUNS")
+    return (
+        Path(chosen).expanduser().absolute()
+        if chosen
+        else platformdirs.user_cache_path("grokking-book") / "runs"
+    )
+
+
+def snapshot_path(folder: Path, step: int) -> Path:
+    return folder / "weights" / f"{step}.safetensors"
+
+
+def write_config(folder: Path, config: RunConfig) -> None:
+    write_json(folder / "config.json", {"format": FORMAT_VERSION, **config.to_dict()}, indent=1)
+
+
+def is_finished(folder: Path) -> bool:
+    """Provenance is written last, so its presence marks a whole run."""
+    return (folder / "provenance.json").exists()
+
+
+@dataclass(frozen=True)
+class Run:
+    """A finished run."""
+
+    path: Path
+    config: RunConfig
+    history: dict[str, list[Any]]  # a column for each metric, and one for "step"
+    provenance: dict[str, Any]
+
+    @classmethod
+    def open(cls, folder: str | Path) -> "Run":
+        """Read a run's folder, whichever release wrote it."""
+        path = Path(folder).absolute()
+        if not (path / "config.json").is_file():
+            raise InputError(f"{path} is not a run: it has no config.json.")
+        values = read_json(path / "config.json")
+        version = values.pop("format", None) if isinstance(values, dict) else None
+        if version != FORMAT_VERSION:
+            raise InputError(
+                f"{path} has format {version!r}, and this release reads {FORMAT_VERSION}. Upgrade grokking-book."
+            )
+        if not is_finished(path):
+            raise InputError(
+                f"{path} has not finished training. Repeat the command that started it to resume."
+            )
+        return cls(
+            path,
+            RunConfig.parse(values),
+            read_json(path / "metrics.json"),
+            read_json(path / "provenance.json"),
+        )
+
+    @cached_property
+    def task(self) -> Task:
+        return self.config.task.build()
+
+    @property
+    def metrics(self) -> dict[str, Any]:
+        """The metrics at the last step."""
+        return {name: column[-1] for name, column in self.history.items()}
+
+    def curve(self, metric: str) -> np.ndarray:
+        """A metric at each of `curve("step")`; NaN where there was nothing to measure."""
+        return np.array(self.history[metric], dtype=float)
+
+    @property
+    def curriculum_end(self) -> int:
+        """The number of steps taken before training turned to the task's real distribution."""
+        return int(self.provenance["curriculum_end"])
+
+    @property
+    def snapshots(self) -> list[int]:
+        """The steps whose weights are stored; none for a run that ships as metrics only."""
+        return sorted(int(path.stem) for path in self.path.glob("weights/[0-9]*.safetensors"))
+
+    def model(self, step: int | None = None, device: str = "cpu") -> Transformer:
+        """The model after `step` (by default the last), in float32 and ready to evaluate."""
+        step = self.config.train.steps if step is None else step
+        if step not in (0, *self.snapshots):
+            remedy = (
+                f"Choose from {self.snapshots}."
+                if self.snapshots
+                else "Get it with get_run(config, weights=True)."
+            )
+            raise InputError(f"{self.path} holds no weights for step {step}. {remedy}")
+        path, model = snapshot_path(self.path, step), initial_model(self.config)
+        try:
+            if step:  # step 0 is the untrained model, which the seed gives
+                model.load_state_dict(read_tensors(path)[0])
+        except RuntimeError:
+            raise DamagedError(path, "its weights do not fit config.json") from None
+        return model.to(choose_device(device)).eval().requires_grad_(False)
+
+    def measurement(self, name: str, step: int | None = None) -> Any:
+        """One of the task's measurements of the last snapshot, or of step 0: stored, else taken now."""
+        path = self.path / "measurements" / f"{name}{'' if step is None else f'@{step}'}.json"
+        if path.exists():
+            return read_json(path)
+        value = plain(self.task.measurements()[name](self.model(step)))
+        if SHIPPED not in self.path.parents and os.access(self.path, os.W_OK):
+            write_json(path, value)
+        return value
+
+    def summary(self) -> dict[str, Any]:
+        """What `train --json` prints."""
+        return {
+            "path": str(self.path),
+            "config": self.config.to_dict(),
+            "metrics": self.metrics,
+            "snapshots": self.snapshots,
+            **self.provenance,
+        }

@@ -1,0 +1,63 @@
+"""What a task gives the training loop: batches, a loss, a curriculum and evaluations."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from .config import Shape
+from .model import EVERY_POSITION, Transformer
+
+
+class Batch(NamedTuple):
+    inputs: Tensor  # [B, T] tokens or [B, T, inputs] vectors
+    targets: Tensor  # [B, N], one for each position in `Task.answers`
+    gated: Tensor | None = None  # [B, N]: the answers on which a curriculum stage is judged; default all
+
+
+class Task(ABC):
+    shape: Shape
+    answers: slice = EVERY_POSITION  # the positions whose outputs the loss reads
+    stages: int = 0  # curriculum stages; stage number `stages` is the task's real distribution
+
+    @abstractmethod
+    def batch(self, size: int, stage: int, generator: torch.Generator) -> Batch:
+        """A training batch, made on the task's device with no randomness but the generator's."""
+
+    @abstractmethod
+    def evaluate(self, model: Transformer, final: bool) -> dict[str, float]:
+        """The metrics for one point of the training curve. The final point may take more care."""
+
+    def loss(self, outputs: Tensor, batch: Batch) -> Tensor:
+        return F.cross_entropy(outputs.flatten(0, 1), batch.targets.flatten())
+
+    def score(self, outputs: Tensor, batch: Batch) -> Tensor:
+        """How well a batch went, from 0 to 1. `passed` is given its recent mean."""
+        right = (outputs.argmax(-1) == batch.targets).float()
+        return (
+            right.mean()
+            if batch.gated is None
+            else (right * batch.gated).sum() / batch.gated.sum().clamp(min=1)
+        )
+
+    def passed(self, stage: int, score: float, progress: float) -> bool:
+        """Whether to leave a curriculum stage, when `progress` (0 to 1) of the run is done."""
+        return True
+
+    def measurements(self) -> Mapping[str, Callable[[Transformer], Any]]:
+        """Named analyses of a trained model, each giving JSON values. Claims are judged on these."""
+        return {}
+
+    def describe(self) -> dict[str, Any]:
+        """What `grokking-book show` adds for this task, such as its held-out data."""
+        return {}
+
+    def to(self, device: torch.device) -> "Task":
+        """Move the tensors that batches are made from."""
+        vars(self).update(
+            {name: value.to(device) for name, value in vars(self).items() if isinstance(value, Tensor)}
+        )
+        return self

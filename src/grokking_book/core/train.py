@@ -1,0 +1,179 @@
+"""The one training loop."""
+
+import platform
+import subprocess
+import time
+from contextlib import closing
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .config import TRAINING_VERSION, RunConfig
+from .cost import step_flops
+from .device import hardware_name
+from .errors import DivergedError
+from .files import plain, read_tensors, write_json, write_tensors
+from .progress import Progress, say
+from .step import Stepper
+from .store import snapshot_path, write_config
+
+CHECK_EVERY = 25  # steps between looks at the loss, each of which makes the host wait for the device
+CHECKPOINT_SECONDS = 10.0
+CHECKPOINT = "checkpoint.safetensors"
+
+
+@dataclass
+class State:
+    """What a checkpoint holds besides tensors."""
+
+    step: int = 0
+    stage: int = 0
+    stage_ends: list[int] = field(default_factory=list)
+    seconds: float = 0.0
+    core_seconds: float = 0.0
+    flops: int = 0
+    history: list[dict[str, Any]] = field(default_factory=list)
+
+
+def evenly(count: int, steps: int) -> set[int]:
+    """Up to `count` steps, the last among them."""
+    return {-(-steps * index // count) for index in range(1, count + 1)}
+
+
+class Trainer:
+    """Trains a config into a folder, from the folder's checkpoint if it has one."""
+
+    def __init__(self, config: RunConfig, folder: Path, device: torch.device) -> None:
+        self.config, self.folder = config, folder
+        self.stepper = Stepper(config, device)
+        self.state = State()
+        self.evaluations = evenly(config.train.evaluations, config.train.steps)
+        self.snapshots = {*config.train.snapshots, config.train.steps}
+        self.clock = time.perf_counter(), time.process_time()
+
+    def run(self) -> None:
+        if (self.folder / CHECKPOINT).exists():
+            self._resume()
+        else:
+            write_config(self.folder, self.config)
+            self._record(None)
+            self._checkpoint()
+        state, steps = self.state, self.config.train.steps
+        saved = time.monotonic()
+        with closing(Progress(self.config.key, state.step, steps)) as progress:
+            while state.step < steps:
+                loss = self._advance()
+                if time.monotonic() - saved >= CHECKPOINT_SECONDS:
+                    self._checkpoint()
+                    saved = time.monotonic()
+                stage = f"  stage {state.stage + 1}/{self.stepper.task.stages}" * (
+                    state.stage < self.stepper.task.stages
+                )
+                progress.update(state.step, f"loss {loss:.3f}{stage}")
+        self._finish()
+
+    def _advance(self) -> float:
+        """Train up to the next check, and return the mean loss on the way."""
+        state, task, steps = self.state, self.stepper.task, self.config.train.steps
+        reports = []
+        for step in range(state.step, min(state.step + CHECK_EVERY, steps)):
+            reports.append(self.stepper(step, state.stage))
+            state.step += 1
+            state.flops += step_flops(self.config, state.stage)
+            if state.step in self.evaluations:
+                self._record(self._check(reports)[0])
+            if state.step in self.snapshots:
+                self._check(reports)
+                write_tensors(snapshot_path(self.folder, state.step), self.stepper.model.state_dict())
+        loss, score = self._check(reports)
+        if state.stage < task.stages and task.passed(state.stage, score, state.step / steps):
+            state.stage += 1
+            state.stage_ends.append(state.step)
+        return loss
+
+    def _check(self, reports: list[Tensor]) -> tuple[float, float]:
+        """The mean loss and score of some steps. Nothing is saved that has not passed through here."""
+        loss, score = torch.stack(reports).mean(0).tolist()
+        # The last update comes after the last loss, so the weights need a look of their own.
+        finite = torch.stack([weight.isfinite().all() for weight in self.stepper.optimizer.weights]).all()
+        if not np.isfinite(loss) or not finite:
+            raise DivergedError(
+                f"The loss turned NaN or infinite by step {self.state.step}. "
+                f"Try a lower lr than {self.config.train.lr:g}. "
+                f"The last good weights are kept in {self.folder / CHECKPOINT}."
+            )
+        return loss, score
+
+    def _tick(self) -> None:
+        now = time.perf_counter(), time.process_time()
+        self.state.seconds += now[0] - self.clock[0]
+        self.state.core_seconds += now[1] - self.clock[1]
+        self.clock = now
+
+    def _record(self, loss: float | None) -> None:
+        model, state = self.stepper.model, self.state
+        with torch.no_grad():
+            metrics = self.stepper.task.evaluate(model.eval(), final=state.step == self.config.train.steps)
+        model.train()
+        state.history.append(
+            plain({"step": state.step, "stage": state.stage, "flops": state.flops, "loss": loss, **metrics})
+        )
+
+    def _checkpoint(self) -> None:
+        self._tick()
+        weights = {f"model.{name}": value for name, value in self.stepper.model.state_dict().items()}
+        write_tensors(self.folder / CHECKPOINT, weights | self.stepper.optimizer.state(), asdict(self.state))
+
+    def _resume(self) -> None:
+        tensors, notes = read_tensors(self.folder / CHECKPOINT)
+        model = self.stepper.model
+        model.load_state_dict({name: tensors.pop(f"model.{name}") for name in model.state_dict()})
+        self.stepper.optimizer.restore(tensors)
+        self.state = State(**notes)
+        say(f"Resuming from step {self.state.step}.")
+
+    def _finish(self) -> None:
+        self._tick()
+        state, stepper = self.state, self.stepper
+        write_json(
+            self.folder / "metrics.json",
+            {name: [row[name] for row in state.history] for name in state.history[0]},
+        )
+        provenance = {
+            "seconds": round(state.seconds, 2),
+            "core_seconds": round(state.core_seconds, 2),
+            "flops": state.flops,
+            "stage_ends": state.stage_ends,
+            "curriculum_end": max(state.stage_ends, default=0)
+            if state.stage == stepper.task.stages
+            else state.step,
+            "hardware": hardware_name(stepper.device),
+            "threads": torch.get_num_threads(),
+            "precision": str(stepper.precision).removeprefix("torch."),
+            "training_version": TRAINING_VERSION,
+            "commit": source_commit(),
+            "versions": {
+                "python": platform.python_version(),
+                "torch": str(torch.__version__),
+                "numpy": np.__version__,
+            },
+        }
+        write_json(self.folder / "provenance.json", provenance, indent=1)
+        (self.folder / CHECKPOINT).unlink()
+
+
+def source_commit() -> str | None:
+    """The commit of the checkout that this code runs from; None for an installed copy."""
+    root = Path(__file__).parents[3]
+    if not (root / ".git").exists():
+        return None
+    try:
+        return subprocess.run(
+            ["git", "-C", root, "rev-parse", "HEAD"], capture_output=True, text=True, check=True
+        ).stdout.strip()
+    except (OSError, subprocess.CalledProcessError):
+        return None

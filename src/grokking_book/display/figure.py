@@ -1,0 +1,77 @@
+"""The book's figure style, and figures as images with alt text."""
+
+import base64
+import html
+import io
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from typing import Any, ParamSpec
+
+import matplotlib.style
+from matplotlib.figure import Figure
+from PIL import Image
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+PALETTE = BLUE, SKY, VERMILION, ORANGE, GREEN, PURPLE = (
+    "#0072B2",
+    "#56B4E9",
+    "#D55E00",
+    "#E69F00",
+    "#009E73",
+    "#CC79A7",
+)
+INK, GREY = "#222222", "#888888"
+WIDTH, DPI = 7.6, 125  # inches, which is about the width of the page's text
+STYLE = {
+    "axes.prop_cycle": f"cycler(color={[colour[1:] for colour in PALETTE]})",
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlesize": 10,
+    "font.size": 10,
+    "image.interpolation": "nearest",
+    "legend.fontsize": 9,
+    "legend.frameon": False,
+    "xtick.labelsize": 9,
+    "ytick.labelsize": 9,
+}
+Arguments = ParamSpec("Arguments")
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A rendered figure. It shows itself when it ends a notebook cell."""
+
+    png: bytes
+    alt: str
+
+    def _repr_html_(self) -> str:
+        source = f"data:image/png;base64,{base64.b64encode(self.png).decode()}"
+        return f'<img class="only-as-drawn" style="max-width:100%;height:auto" alt="{html.escape(self.alt)}" src="{source}">'
+
+    def __repr__(self) -> str:
+        return f"<Picture: {self.alt}>"
+
+
+def canvas(rows: int = 1, columns: int = 1, height: float = 3.2, **options: Any) -> tuple[Figure, Any]:
+    """A page-wide figure and its axes, as from `plt.subplots` but unknown to pyplot."""
+    figure = Figure((WIDTH, height), layout="constrained")
+    return figure, figure.subplots(rows, columns, **options)
+
+
+def picture(alt: str) -> Callable[[Callable[Arguments, Figure]], Callable[Arguments, Picture]]:
+    """Decorate a function that draws a figure, so that it draws in the book's style and gives a `Picture`."""
+
+    def decorate(draw: Callable[Arguments, Figure]) -> Callable[Arguments, Picture]:
+        @wraps(draw)
+        def render(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Picture:
+            full, small = io.BytesIO(), io.BytesIO()
+            with matplotlib.style.context(STYLE, after_reset=True):
+                draw(*args, **kwargs).savefig(full, format="png", dpi=DPI, pil_kwargs={"compress_level": 0})
+            # 256 colours make the file a third of the size.
+            Image.open(full).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(small, "png")
+            return Picture(small.getvalue(), alt)
+
+        return render
+
+    return decorate

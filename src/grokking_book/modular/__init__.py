@@ -1,0 +1,2 @@
+from .config import ModularConfig
+from .recipes import RECIPES

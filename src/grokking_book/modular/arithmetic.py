@@ -1,0 +1,54 @@
+"""Arithmetic modulo a prime: inverses, logarithms, and lines through the origin."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from ..core.errors import InputError
+
+
+def is_prime(n: int) -> bool:
+    return n > 1 and all(n % divisor for divisor in range(2, math.isqrt(n) + 1))
+
+
+def pairs(p: int) -> Tensor:
+    """All p² pairs [p², 2], ordered by the first number and then the second."""
+    return torch.cartesian_prod(torch.arange(p), torch.arange(p))
+
+
+def inverses(p: int) -> Tensor:
+    """Entry n is 1/n mod p; entry 0 is 0."""
+    return torch.tensor([0] + [pow(n, -1, p) for n in range(1, p)])
+
+
+def primitive_roots(p: int) -> list[int]:
+    """The bases whose powers visit every non-zero number."""
+    return [base for base in range(1, p) if len({pow(base, k, p) for k in range(p - 1)}) == p - 1]
+
+
+def logarithms(p: int, base: int | None = None) -> Tensor:
+    """Entry n is the k in 0..p-2 with base^k = n mod p. Zero has no logarithm, and gets -1."""
+    roots = primitive_roots(p)
+    if base is not None and base not in roots:
+        raise InputError(f"base={base} does not reach every number mod {p}. Choose from {roots}.")
+    table = torch.full((p,), -1)
+    table[[pow(base or roots[0], k, p) for k in range(p - 1)]] = torch.arange(p - 1)
+    return table
+
+
+def line_of(inputs: Tensor, p: int) -> Tensor:
+    """The line through the origin of each input [..., 2]: y/x, or p where x = 0, or p + 1 for (0, 0)."""
+    x, y = inputs.unbind(-1)
+    return torch.where(x > 0, y * inverses(p).to(x.device)[x] % p, p + (y == 0).long())
+
+
+def examples(tasks: Tensor, inputs: Tensor, p: int) -> Tensor:
+    """The triples (x, y, z) [..., N, 3] of tasks (a, b) [..., 2] at inputs [..., N, 2]."""
+    z = (inputs * tasks[..., None, :]).sum(-1, keepdim=True) % p
+    return torch.cat([inputs.expand(*z.shape[:-1], 2), z], -1)
+
+
+def tokens(triples: Tensor) -> Tensor:
+    """What the model reads: x y z x y z ... x y. The last z is only ever a target."""
+    return triples.flatten(-2)[..., :-1]

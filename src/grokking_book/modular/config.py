@@ -1,0 +1,88 @@
+"""The settings of the modular task."""
+
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from ..core.config import MAX_SEED, Settings, TaskConfig
+from .arithmetic import is_prime
+from .splits import split_tasks
+
+if TYPE_CHECKING:
+    from .task import ModularTask
+
+MAX_P = 251
+
+
+class Stage(Settings):
+    """A curriculum stage: an easier way to draw a sequence's inputs from the training split."""
+
+    lines: int = Field(0, ge=0, le=MAX_P, description="lines through the origin in a sequence; 0 for all")
+    skew: float = Field(0, ge=0, le=8, description="an input's weight is x^-skew (y^-skew where x = 0)")
+    line_skew: float = Field(0, ge=0, le=8, description="and rank^-line_skew of its line, the two axes first")
+    basis: bool = Field(False, description="only the first two inputs are skewed, and lie on different lines")
+    sum_skew: float = Field(
+        0, ge=0, le=8, description="later inputs, c1 and c2 times those, weigh (c1 c2)^-this"
+    )
+    examples: int = Field(0, ge=0, description="a shorter sequence for this stage; 0 for the usual")
+    gate: float = Field(0.8, ge=0, le=1, description="accuracy at which the stage ends")
+    judged_on: Literal["matchable", "unmatchable"] = Field(
+        "matchable", description="the queries of that accuracy"
+    )
+    deadline: float = Field(0.6, gt=0, le=1, description="share of the run after which it ends regardless")
+
+
+class ModularConfig(TaskConfig):
+    """In-context learning of z = ax + by mod p."""
+
+    kind: ClassVar[str] = "modular"
+
+    p: int = Field(29, ge=3, le=MAX_P, description="the modulus, a prime")
+    n_tasks: int = Field(512, ge=1, description="tasks (a, b) seen in training")
+    alpha: float = Field(0.6, gt=0, lt=1, description="share of the inputs (x, y) seen in training")
+    examples: int = Field(32, ge=3, le=512, description="examples in a sequence")
+    task_rule: Literal["rectangle", "random"] = Field("rectangle", description="rectangle or random")
+    balanced: bool = Field(True, description="give the tasks of a batch the same inputs")
+    curriculum: tuple[Stage, ...] = Field((), description="stages before the uniform inputs; [] for none")
+    eval_size: int = Field(256, ge=1, le=1_000_000, description="sequences in each evaluation set")
+    data_seed: int = Field(0, ge=0, le=MAX_SEED, description="for the splits and the evaluation sets")
+
+    @field_validator("p")
+    @classmethod
+    def _prime(cls, p: int) -> int:
+        if not is_prime(p):
+            below, above = (next(filter(is_prime, side)) for side in (range(p, 1, -1), range(p, 2 * p)))
+            raise ValueError(f"must be a prime, so that division works; try {below} or {above}")
+        return p
+
+    @model_validator(mode="after")
+    def _splits_exist(self) -> Self:
+        total, train = self.p**2, int(self.alpha * self.p**2)
+        if self.n_tasks >= total:
+            raise ValueError(
+                f"n_tasks={self.n_tasks} is too many: p={self.p} has {total} tasks, and one must be held out. "
+                f"Use at most {total - 1}."
+            )
+        if min(train, total - train) < 2:
+            raise ValueError(
+                f"alpha={self.alpha} splits the {total} inputs {train} to {total - train}. "
+                "Choose one that leaves at least 2 on each side."
+            )
+        if self.task_rule == "rectangle" and self.n_tasks % 4:
+            raise ValueError(
+                f"n_tasks={self.n_tasks} cannot form rectangles. Use a multiple of 4, or task_rule=random."
+            )
+        split_tasks(self.p, self.n_tasks, self.task_rule, self.data_seed)
+        return self
+
+    def implied(self, changes: dict[str, Any]) -> dict[str, Any]:
+        """A new p keeps the share of all tasks that is trained on."""
+        p = changes.get("p")
+        if not isinstance(p, int) or p == self.p or not 3 <= p <= MAX_P:
+            return {}
+        return {"n_tasks": max(4, int(self.n_tasks * (p / self.p) ** 2) // 4 * 4)}
+
+    def build(self) -> "ModularTask":
+        from .task import ModularTask
+
+        return ModularTask(self)

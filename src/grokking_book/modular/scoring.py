@@ -1,0 +1,76 @@
+"""Score a model or an oracle, query by query."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from ..core.errors import InputError
+from ..core.model import Transformer
+from .arithmetic import tokens
+from .oracles import matchable
+
+ANSWERS = slice(1, None, 3)  # z is predicted at the y token
+CHUNK_TOKENS = 4096  # in a forward pass, which bounds memory however much is evaluated
+Oracle = Callable[[Tensor, int], Tensor]
+
+
+def chunks(triples: Tensor) -> tuple[Tensor, ...]:
+    return triples.split(max(1, CHUNK_TOKENS // (3 * triples.shape[1])))
+
+
+@torch.no_grad()
+def predict(model: Transformer, triples: Tensor) -> Tensor:
+    """The model's log-probabilities [B, N, p] for each example's z, given all before it."""
+    return torch.cat(
+        [model(tokens(chunk).to(model.device), ANSWERS).log_softmax(-1).cpu() for chunk in chunks(triples)]
+    )
+
+
+class Scores(NamedTuple):
+    """Each is [B, N], with shots along the second axis."""
+
+    right: Tensor  # 0 or 1; for a tie, the chance that breaking it at random is right
+    loss: Tensor
+    matchable: Tensor
+    fresh: Tensor  # the query repeats no earlier input, so copying cannot answer it
+
+    def by_shot(self) -> dict[str, Tensor]:
+        """Means [N] over the fresh queries, NaN where there are none."""
+
+        def mean(values: Tensor, mask: Tensor) -> Tensor:
+            return torch.where(mask, values, 0).sum(0) / mask.sum(0)
+
+        return {
+            "accuracy": mean(self.right, self.fresh),
+            "loss": mean(self.loss, self.fresh),
+            "matchable": mean(self.right, self.fresh & self.matchable),
+            "unmatchable": mean(self.right, self.fresh & ~self.matchable),
+        }
+
+    def summary(self) -> dict[str, float]:
+        """Loss and accuracy over all shots, then three accuracies at the last."""
+        last = {name: float(values[-1]) for name, values in self.by_shot().items()}
+        return {
+            "loss": float(self.loss[self.fresh].mean()),
+            "accuracy": float(self.right[self.fresh].mean()),
+            "last_shot": last["accuracy"],
+            "matchable": last["matchable"],
+            "unmatchable": last["unmatchable"],
+        }
+
+
+def score(solver: Transformer | Oracle, triples: Tensor, p: int | None = None) -> Scores:
+    """Score each z of triples [B, N, 3]. An oracle needs `p`; a model knows it."""
+    p = solver.shape.outputs if isinstance(solver, Transformer) else p
+    if p is None:
+        raise InputError("Scoring an oracle needs p.")
+    parts = []
+    for chunk in chunks(triples):
+        log_p = predict(solver, chunk) if isinstance(solver, Transformer) else solver(chunk, p).log()
+        best, target = log_p == log_p.amax(-1, keepdim=True), chunk[..., 2:]
+        repeats = (chunk[:, :, None, :2] == chunk[:, None, :, :2]).all(-1).tril(-1).any(-1)
+        right = best.gather(-1, target)[..., 0] / best.sum(-1)
+        parts.append((right, -log_p.gather(-1, target)[..., 0], matchable(chunk, p), ~repeats))
+    return Scores(*map(torch.cat, zip(*parts, strict=True)))

@@ -1,0 +1,139 @@
+"""The modular task: training batches, with or without a curriculum, and the four evaluation sets."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..core.config import Shape
+from ..core.errors import unknown
+from ..core.model import Transformer
+from ..core.task import Batch, Task
+from .arithmetic import examples, inverses, line_of, tokens
+from .config import ModularConfig, Stage
+from .scoring import ANSWERS, score
+from .splits import EVALUATION, split_inputs, split_tasks, stream
+
+SETS = ("id_train", "id_test", "ood_train", "ood_test")  # tasks, then inputs
+FINAL_EVALUATION = 8  # times eval_size
+
+
+class ModularTask(Task):
+    answers = ANSWERS
+
+    def __init__(self, config: ModularConfig) -> None:
+        self.config, self.p = config, config.p
+        p = config.p
+        self.shape = Shape(inputs=p, outputs=p, context=3 * config.examples - 1)
+        self.stages = len(config.curriculum)
+        self.id_tasks, self.ood_tasks = map(
+            torch.tensor, split_tasks(p, config.n_tasks, config.task_rule, config.data_seed)
+        )
+        self.train_inputs, self.test_inputs = map(
+            torch.tensor, split_inputs(p, config.alpha, config.data_seed)
+        )
+        x, y = self.train_inputs.T
+        self.inverses = inverses(p)
+        self.lines = line_of(self.train_inputs, p).clamp(max=p)
+        self.radius = torch.where(x > 0, x, torch.where(y > 0, y, p)).float()
+        self.line_rank = torch.where(self.lines % p == 0, 1, self.lines + 1).float()
+
+    def _draw(self, rows: int, stage: Stage, generator: torch.Generator) -> Tensor:
+        """Indices [rows, examples] of training inputs, drawn with replacement."""
+        length = min(stage.examples or self.config.examples, self.config.examples)
+        device = self.lines.device
+
+        def uniform(count: int) -> Tensor:
+            return torch.randint(len(self.lines), (rows, count), generator=generator, device=device)
+
+        def weighted(weights: Tensor, count: int) -> Tensor:
+            # Inverse-CDF sampling, since torch.multinomial makes the host wait for its checks.
+            cumulative = weights.expand(rows, -1).cumsum(1)
+            levels = torch.rand(rows, count, generator=generator, device=device) * cumulative[:, -1:]
+            return torch.searchsorted(cumulative, levels, right=True).clamp(max=len(self.lines) - 1)
+
+        if not (stage.lines or stage.skew or stage.line_skew or stage.basis):
+            return uniform(length)
+        weights = self.radius**-stage.skew * self.line_rank**-stage.line_skew
+        if stage.basis:
+            first = weighted(weights, 1)
+            second = weighted(weights * (self.lines[first] != self.lines), 1)
+            rest = weighted(self._simplicity(first, second) ** stage.sum_skew, length - 2)
+            return torch.cat([first, second, rest], 1)
+        if stage.lines:
+            weights = weights * (self.lines[uniform(stage.lines), None] == self.lines).any(1)
+        return weighted(weights, length)
+
+    def _simplicity(self, first: Tensor, second: Tensor) -> Tensor:
+        """1 / (c1 c2) [rows, inputs], where each training input is c1 first + c2 second. A zero counts as p."""
+
+        def det(u: Tensor, v: Tensor) -> Tensor:
+            return u[..., 0] * v[..., 1] - u[..., 1] * v[..., 0]
+
+        u, v, inputs = self.train_inputs[first], self.train_inputs[second], self.train_inputs
+        c = torch.stack([det(inputs, v), det(u, inputs)]) * self.inverses[det(u, v) % self.p]
+        return 1 / ((c - 1) % self.p + 1).prod(0)
+
+    def batch(self, size: int, stage: int, generator: torch.Generator) -> Batch:
+        """Every task appears equally often, as nearly as `size` allows."""
+        n_tasks, device = len(self.id_tasks), self.id_tasks.device
+        slot = torch.arange(size, device=device)
+        tasks = self.id_tasks[
+            torch.rand(n_tasks, generator=generator, device=device).argsort()[slot % n_tasks]
+        ]
+        settings = self.config.curriculum[stage] if stage < self.stages else Stage()
+        if self.config.balanced:
+            drawn = self._draw(-(-size // n_tasks), settings, generator)[slot // n_tasks]
+        else:
+            drawn = self._draw(size, settings, generator)
+        triples, lines = examples(tasks, self.train_inputs[drawn], self.p), self.lines[drawn]
+        seen = (lines[:, :, None] == lines[:, None]).tril(-1).any(-1)
+        determined = (~seen).cumsum(1) > 2
+        return Batch(
+            tokens(triples),
+            triples[..., 2],
+            seen if settings.judged_on == "matchable" else ~seen & determined,
+        )
+
+    def passed(self, stage: int, score: float, progress: float) -> bool:
+        return (
+            score >= self.config.curriculum[stage].gate or progress >= self.config.curriculum[stage].deadline
+        )
+
+    def sequences(self, name: str, count: int | None = None) -> Tensor:
+        """Triples [count, examples, 3] of an evaluation set, the same at every call.
+
+        Context and query both come from the set's inputs, and the last query repeats none of its context.
+        """
+        if name not in SETS:
+            raise unknown("evaluation set", name, SETS)
+        tasks = (self.id_tasks if name.startswith("id") else self.ood_tasks).cpu()
+        pool = (self.train_inputs if name.endswith("train") else self.test_inputs).cpu()
+        count = count or self.config.eval_size
+        random = stream(self.config.data_seed, EVALUATION, SETS.index(name))
+        query = random.randint(len(pool), size=(count, 1), dtype=np.int64)
+        context = (
+            query + random.randint(1, len(pool), size=(count, self.config.examples - 1), dtype=np.int64)
+        ) % len(pool)
+        return examples(
+            tasks[torch.arange(count) % len(tasks)], pool[torch.tensor(np.hstack([context, query]))], self.p
+        )
+
+    def evaluate(self, model: Transformer, final: bool) -> dict[str, float]:
+        count = self.config.eval_size * (FINAL_EVALUATION if final else 1)
+        return {
+            f"{name}/{metric}": value
+            for name in SETS
+            for metric, value in score(model, self.sequences(name, count)).summary().items()
+        }
+
+    def measurements(self) -> Mapping[str, Callable[[Transformer], Any]]:
+        from .measurements import measurements
+
+        return measurements(self)
+
+    def describe(self) -> dict[str, Any]:
+        names = ("id_tasks", "ood_tasks", "train_inputs", "test_inputs")
+        return {"p": self.p, **{name: getattr(self, name).tolist() for name in names}}

@@ -1,0 +1,117 @@
+"""Carry out a sweep: see what is missing, have it trained, and collect the results."""
+
+import csv
+import io
+import json
+import os
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+import torch
+
+from ..core import runs
+from ..core.config import RunConfig
+from ..core.cost import duration, estimate_seconds
+from ..core.device import choose_device
+from ..core.errors import InputError
+from ..core.files import write_bytes
+from ..core.progress import say
+from ..core.store import Run, user_runs
+from .launch import job_count, run_locally, run_on_slurm
+from .plan import Sweep
+
+
+def _missing(sweep: Sweep, fresh: bool) -> list[RunConfig]:
+    return [
+        config for config in sweep.configs() if fresh or not runs.find_run(config, sweep.ships == "weights")
+    ]
+
+
+def describe(sweep: Sweep, jobs: int | None = None, device: str = "auto", fresh: bool = False) -> str:
+    """A line for each run, and an estimate of the time that the missing ones take on this machine."""
+    configs, threads = sweep.configs(), torch.get_num_threads()
+    torch.set_num_threads(1)  # as in the workers
+    try:
+        seconds = {
+            config: estimate_seconds(config, choose_device(device)) for config in _missing(sweep, fresh)
+        }
+    finally:
+        torch.set_num_threads(threads)
+    lines = [
+        f"{c.key}  {sweep.label(c)}  {f'about {duration(seconds[c])}' if c in seconds else 'finished'}"
+        for c in configs
+    ]
+    count = job_count(jobs, device)
+    total = max([sum(seconds.values()) / count, *seconds.values()])
+    return "\n".join(
+        [
+            *lines,
+            f"{len(configs)} runs, {len(seconds)} to train: about {duration(total)} here, {count} at a time.",
+        ]
+    )
+
+
+def run_sweep(
+    sweep: Sweep,
+    table: Path,
+    *,
+    jobs: int | None = None,
+    slurm: bool = False,
+    device: str = "auto",
+    fresh: bool = False,
+    ship: bool = False,
+) -> list[RunConfig]:
+    """Train what is missing, write the results to `table`, and return the configs that failed."""
+    configs, missing = sweep.configs(), _missing(sweep, fresh)
+    if table.is_dir() or not os.access(
+        next(folder for folder in table.absolute().parents if folder.exists()), os.W_OK
+    ):
+        raise InputError(f"Cannot write the results to {table}. Choose another file with --csv.")
+    say(f"{len(configs)} runs, {len(missing)} to train.")
+    failed = []
+    outcomes = (
+        run_on_slurm(missing, jobs, sweep.slurm, fresh)
+        if slurm
+        else run_locally(missing, jobs, device, fresh)
+    )
+    with closing(outcomes):
+        for number, (config, error) in enumerate(outcomes, 1):
+            say(
+                f"[{number}/{len(missing)}] {config.key}  {sweep.label(config)}  {f'FAILED: {error}' if error else 'done'}"
+            )
+            if error:
+                failed.append(config)
+    weights = sweep.ships == "weights"
+    found = (
+        Run.open(user_runs() / c.key) if c in missing else runs.find_run(c, weights)
+        for c in configs
+        if c not in failed
+    )
+    finished = [run for run in found if run]
+    export(finished, table)
+    for run in finished if ship else ():
+        runs.ship(run, weights)
+    if failed:
+        say(f"{len(failed)} of {len(configs)} runs failed.")
+    return failed
+
+
+def export(finished: Sequence[Run], path: Path) -> None:
+    """Write a CSV with a row for each run: its settings, its final metrics and its cost."""
+    rows = []
+    for run in finished:
+        config = run.config.to_dict()
+        settings = {"seed": config["seed"], **config["task"], **config["model"], **config["train"]}
+        cost = {name: run.provenance[name] for name in ("seconds", "core_seconds", "curriculum_end")}
+        row = {"run": run.config.key, **settings, **run.metrics, **cost}
+        rows.append(
+            {name: json.dumps(value) if isinstance(value, list) else value for name, value in row.items()}
+        )
+    text = io.StringIO()
+    writer = csv.DictWriter(
+        text, list(dict.fromkeys(name for row in rows for name in row)) or ["run"], lineterminator="\n"
+    )
+    writer.writeheader()
+    writer.writerows(rows)
+    write_bytes(path, text.getvalue().encode())

@@ -1,0 +1,90 @@
+"""A sweep file, and the runs that it stands for."""
+
+import itertools
+import math
+import re
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, field_validator
+
+from ..catalogue import recipe
+from ..core.config import RunConfig, Settings
+from ..core.errors import InputError
+from ..yamlfile import read_mapping
+
+MAX_RUNS = 10_000
+
+
+class Slurm(Settings):
+    """What each job of the array asks for."""
+
+    partition: str | None = Field(None, pattern=r"^[\w.,-]+$")
+    account: str | None = Field(None, pattern=r"^[\w.-]+$")
+    gpus: int = Field(0, ge=0, le=1)
+    cpus: int = Field(1, ge=1)
+    memory_gb: int | None = Field(None, ge=1)
+    time: int = Field(60, ge=1, description="minutes")
+
+    @field_validator("time", mode="before")
+    @classmethod
+    def _minutes(cls, value: Any) -> Any:
+        """Slurm's own forms: minutes, M:S, H:M:S, D-H, D-H:M and D-H:M:S."""
+        if not isinstance(value, str):
+            return value
+        match = re.fullmatch(r"(?:(\d+)-)?(\d+(?::\d+){0,2})", value)
+        if not match:
+            raise ValueError("should be minutes, or HH:MM:SS")
+        parts = [int(part) for part in match[2].split(":")]
+        units = (3600, 60, 1) if match[1] or len(parts) == 3 else (60, 1)
+        return int(match[1] or 0) * 1440 + math.ceil(
+            sum(n * unit for n, unit in zip(parts, units, strict=False)) / 60
+        )
+
+
+class Sweep(Settings):
+    recipe: str
+    set: dict[str, Any] = {}  # noqa: RUF012
+    grid: dict[str, list[Any]] = {}  # noqa: RUF012
+    seeds: list[Any] | None = Field(None, min_length=1)
+    slurm: Slurm = Slurm()
+    ships: Literal["metrics", "weights"] = "metrics"
+
+    @field_validator("set", "grid", "slurm", mode="before")
+    @classmethod
+    def _section(cls, value: Any, info: Any) -> Any:
+        value = {} if value is None else value
+        if info.field_name == "grid" and isinstance(value, dict):
+            return {name: item if isinstance(item, list) else [item] for name, item in value.items()}
+        return Slurm.parse(value) if info.field_name == "slurm" and isinstance(value, dict) else value
+
+    @field_validator("seeds", mode="before")
+    @classmethod
+    def _one_seed(cls, value: Any) -> Any:
+        return value if value is None or isinstance(value, list) else [value]
+
+    def configs(self) -> list[RunConfig]:
+        """Every distinct run, validated: the recipe with `set`, at each point of the grid, for each seed."""
+        for name in (*self.set, *self.grid):
+            if (name in self.set and name in self.grid) or (name == "seed" and self.seeds):
+                raise InputError(f"{name!r} is given twice among set, grid and seeds. Keep one.")
+        axes = self.grid | ({"seed": self.seeds} if self.seeds else {})
+        for name, values in axes.items():
+            if not values:
+                raise InputError(f"The grid has no values for {name!r}.")
+        if (count := math.prod(map(len, axes.values()))) > MAX_RUNS:
+            raise InputError(
+                f"The grid has {count:,} runs, and the limit is {MAX_RUNS:,}. Split it into several files."
+            )
+        base = recipe(self.recipe).config
+        points = (dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values()))
+        return list(dict.fromkeys(base.set(**self.set, **point) for point in points))
+
+    def label(self, config: RunConfig) -> str:
+        """What tells a run from the others of this sweep."""
+        values = config.flat()
+        return " ".join(f"{name}={values[name]}" for name in dict.fromkeys([*self.grid, "seed"]))
+
+
+def read_sweep(path: Path) -> Sweep:
+    return Sweep.parse(read_mapping(path))
