@@ -49,6 +49,11 @@ def examples(tasks: Tensor, inputs: Tensor, p: int) -> Tensor:
     return torch.cat([inputs.expand(*z.shape[:-1], 2), z], -1)
 
 
+def query_grid(task: Tensor, context: Tensor, p: int) -> Tensor:
+    """Triples [p², k + 1, 3]: one task's examples at k context inputs, then each possible query in turn."""
+    return examples(task, torch.cat([context.expand(p * p, -1, -1), pairs(p)[:, None]], 1), p)
+
+
 def tokens(triples: Tensor) -> Tensor:
     """What the model reads: x y z x y z ... x y. The last z is only ever a target."""
     return triples.flatten(-2)[..., :-1]

@@ -46,6 +46,36 @@ QUICK = MODULAR.set(
     p=7, n_tasks=36, examples=10, steps=1000, evaluations=20, snapshots=(100, 200, 300, 400, 600)
 )
 
+# One procedure for every cell of the phase diagram: shorter than MODULAR, since there are many.
+PHASE = MODULAR.set(alpha=0.9, examples=12, steps=2000, evaluations=20, eval_size=128, snapshots=())
+
+PLAIN = PHASE.set(p=7, n_tasks=32, curriculum=(), steps=4000)
+
+P29 = MODULAR.set(
+    p=29,
+    n_tasks=512,
+    alpha=0.8,
+    examples=32,
+    curriculum=(
+        *CURRICULUM[:-2],
+        Stage(lines=5, skew=0.5, examples=16),
+        Stage(lines=8, examples=16),
+        Stage(lines=14),
+    ),
+    width=96,
+    heads=4,
+    mlp_ratio=2,
+    steps=4000,
+    lr=5e-3,
+    weight_decay=0.3,
+    curriculum_decay=0.15,
+    evaluations=20,
+    eval_size=128,
+    snapshots=(100, 200, 400, 800),
+)
+
+DEEP = MODULAR.set(depth=4, heads=4, steps=6000, snapshots=())
+
 PAPER = RunConfig(
     task=ModularConfig(p=29, n_tasks=512, alpha=0.6, examples=32),
     model=ModelConfig(width=512, norm_bias=True, shrink_mlp_init=True),
@@ -66,5 +96,9 @@ PAPER = RunConfig(
 RECIPES = {
     "modular-quick": Recipe("p = 7, two blocks. Trains in under a minute.", QUICK),
     "modular": Recipe("p = 13, two blocks. The book's everyday model.", MODULAR),
+    "modular-p29": Recipe("The paper's p = 29 and 32 examples, two blocks.", P29),
+    "modular-deep": Recipe("Four blocks, aimed at the paper's shift to regression.", DEEP),
+    "modular-phase": Recipe("A cell of the phase diagram.", PHASE),
+    "modular-plain": Recipe("p = 7 with no curriculum: the control for what the curriculum teaches.", PLAIN),
     "modular-paper": Recipe("He et al.'s two-block model, data and optimiser. Needs a GPU.", PAPER),
 }

@@ -6,25 +6,24 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from ..core.analysis import chunks
 from ..core.errors import InputError
 from ..core.model import Transformer
 from .arithmetic import tokens
 from .oracles import matchable
 
 ANSWERS = slice(1, None, 3)  # z is predicted at the y token
-CHUNK_TOKENS = 4096  # in a forward pass, which bounds memory however much is evaluated
 Oracle = Callable[[Tensor, int], Tensor]
-
-
-def chunks(triples: Tensor) -> tuple[Tensor, ...]:
-    return triples.split(max(1, CHUNK_TOKENS // (3 * triples.shape[1])))
 
 
 @torch.no_grad()
 def predict(model: Transformer, triples: Tensor) -> Tensor:
     """The model's log-probabilities [B, N, p] for each example's z, given all before it."""
     return torch.cat(
-        [model(tokens(chunk).to(model.device), ANSWERS).log_softmax(-1).cpu() for chunk in chunks(triples)]
+        [
+            model(tokens(chunk).to(model.device), ANSWERS).log_softmax(-1).cpu()
+            for chunk in chunks(triples, 3 * triples.shape[1])
+        ]
     )
 
 
@@ -61,14 +60,20 @@ class Scores(NamedTuple):
         }
 
 
-def score(solver: Transformer | Oracle, triples: Tensor, p: int | None = None) -> Scores:
-    """Score each z of triples [B, N, 3]. An oracle needs `p`; a model knows it."""
+def score(
+    solver: Transformer | Oracle, triples: Tensor, p: int | None = None, shown: Tensor | None = None
+) -> Scores:
+    """Score each z of triples [B, N, 3]. An oracle needs `p`; a model knows it.
+
+    The solver reads `shown`, such as a copy with wrong labels, in place of the triples if it is given.
+    """
     p = solver.shape.outputs if isinstance(solver, Transformer) else p
     if p is None:
         raise InputError("Scoring an oracle needs p.")
     parts = []
-    for chunk in chunks(triples):
-        log_p = predict(solver, chunk) if isinstance(solver, Transformer) else solver(chunk, p).log()
+    for both in chunks(torch.stack([triples, triples if shown is None else shown], 1), 3 * triples.shape[1]):
+        chunk, read = both.unbind(1)
+        log_p = predict(solver, read) if isinstance(solver, Transformer) else solver(read, p).log()
         best, target = log_p == log_p.amax(-1, keepdim=True), chunk[..., 2:]
         repeats = (chunk[:, :, None, :2] == chunk[:, None, :, :2]).all(-1).tril(-1).any(-1)
         right = best.gather(-1, target)[..., 0] / best.sum(-1)

@@ -1,9 +1,9 @@
 """The modular task: training batches, with or without a curriculum, and the four evaluation sets."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -13,10 +13,13 @@ from ..core.model import Transformer
 from ..core.task import Batch, Task
 from .arithmetic import examples, inverses, line_of, tokens
 from .config import ModularConfig, Stage
+from .data import Data, draw_sequences
+from .measurements import MEASUREMENTS
 from .scoring import ANSWERS, score
 from .splits import EVALUATION, split_inputs, split_tasks, stream
 
 SETS = ("id_train", "id_test", "ood_train", "ood_test")  # tasks, then inputs
+ANALYSED = 1024  # sequences of each set in a stored measurement
 FINAL_EVALUATION = 8  # times eval_size
 
 
@@ -109,17 +112,19 @@ class ModularTask(Task):
         """
         if name not in SETS:
             raise unknown("evaluation set", name, SETS)
-        tasks = (self.id_tasks if name.startswith("id") else self.ood_tasks).cpu()
         pool = (self.train_inputs if name.endswith("train") else self.test_inputs).cpu()
-        count = count or self.config.eval_size
-        random = stream(self.config.data_seed, EVALUATION, SETS.index(name))
-        query = random.randint(len(pool), size=(count, 1), dtype=np.int64)
-        context = (
-            query + random.randint(1, len(pool), size=(count, self.config.examples - 1), dtype=np.int64)
-        ) % len(pool)
-        return examples(
-            tasks[torch.arange(count) % len(tasks)], pool[torch.tensor(np.hstack([context, query]))], self.p
+        size = count or self.config.eval_size, self.config.examples
+        return draw_sequences(
+            self._tasks(name), pool, self.p, size, stream(self.config.data_seed, EVALUATION, SETS.index(name))
         )
+
+    def _tasks(self, name: str) -> Tensor:
+        return (self.id_tasks if name.startswith("id") else self.ood_tasks).cpu()
+
+    def data(self, count: int = ANALYSED) -> Data:
+        """The four sets, `count` sequences each."""
+        tasks = {name: self._tasks(name)[torch.arange(count) % len(self._tasks(name))] for name in SETS}
+        return Data(self.p, {name: self.sequences(name, count) for name in SETS}, tasks)
 
     def evaluate(self, model: Transformer, final: bool) -> dict[str, float]:
         count = self.config.eval_size * (FINAL_EVALUATION if final else 1)
@@ -130,9 +135,7 @@ class ModularTask(Task):
         }
 
     def measurements(self) -> Mapping[str, Callable[[Transformer], Any]]:
-        from .measurements import measurements
-
-        return measurements(self)
+        return {name: partial(measure, data=self.data()) for name, measure in MEASUREMENTS.items()}
 
     def describe(self) -> dict[str, Any]:
         names = ("id_tasks", "ood_tasks", "train_inputs", "test_inputs")

@@ -1,0 +1,126 @@
+"""Rings in the embeddings and circles of circles in the heads, found by a score."""
+
+import math
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from ..core.analysis import collect, pca
+from ..core.model import Transformer
+from .arithmetic import logarithms, primitive_roots, tokens
+from .data import Data
+from .skills import GRID_SHOTS
+
+CONTEXTS = 6  # tasks and shot counts over which a head's picture is compared
+
+
+class Ring(NamedTuple):
+    score: float  # the share of the variance that one circle explains
+    frequency: int  # its turns as the logarithm, to the smallest base, goes once round
+    radius: float
+
+
+def by_logarithm(p: int) -> Tensor:
+    """The non-zero numbers, in the order of their logarithms to the smallest base."""
+    return logarithms(p).argsort()[1:]
+
+
+def ring(points: Tensor) -> Ring:
+    """How well points [..., p - 1, 2], in logarithm order, go round circles at one steady rate.
+
+    Each circle may have its own centre, size and starting angle. Points on a line score at most 1/2.
+    """
+    count = points.shape[-2]
+    power = torch.fft.fft(torch.view_as_complex(points.contiguous())).abs().square().reshape(-1, count).sum(0)
+    power[0], total = 0, power[1:].sum().clamp(min=1e-20)
+    if count % 2 == 0:
+        power[count // 2] = 0  # hopping between two points is no circle
+    best = int(power.argmax())
+    radius = (power[best] / (points.numel() / 2 * count)).sqrt()
+    return Ring(float(power[best] / total), min(best, count - best), float(radius))
+
+
+def base_for(frequency: int, p: int) -> int:
+    """The base whose logarithms come closest to counting round a ring of this frequency in order."""
+    log, turns = logarithms(p), math.gcd(frequency, p - 1)
+    return next(
+        (base for base in primitive_roots(p) if frequency * int(log[base]) % (p - 1) == turns),
+        primitive_roots(p)[0],
+    )
+
+
+def head_outputs(model: Transformer, grid: Tensor) -> Tensor:
+    """[layers, heads, p², 2E]: what each head writes at a query's x and y tokens, side by side.
+
+    The paper uses vectors of the residual stream, 2D long. A head can write in only E directions, so
+    these are the same points in an orthonormal basis of those.
+    """
+    z = collect(model, tokens(grid), "z", at=slice(-2, None))  # [layers, p², 2, H, E]
+    blocks = [
+        model.get_parameter(f"blocks.{n % model.config.depth}.attention.out.weight") for n in range(len(z))
+    ]
+    projections = torch.stack(blocks).detach().cpu().unflatten(2, (model.config.heads, -1)).transpose(1, 2)
+    return torch.einsum("lqthe,lhfe->lhqtf", z, torch.linalg.qr(projections).R).flatten(3)
+
+
+def nested_rings(plane: Tensor, p: int) -> tuple[Ring, Ring]:
+    """For points [p², 2]: the big ring of the means for each x, and the small rings that y draws round them."""
+    order = by_logarithm(p)
+    points = plane.reshape(p, p, 2)[order][:, order]
+    return ring(points.mean(1)), ring(points)
+
+
+def head_circles(model: Transformer, data: Data) -> list[dict[str, Any]]:
+    """A row for each head, best first. Its `score` is the lesser of its big and small rings' in plain PCA.
+
+    `stability` is the share of its variance that stays put when the task and the shot count change.
+    """
+    shots = [GRID_SHOTS, *(min(data.shots, 1 + index % 4) for index in range(1, CONTEXTS))]
+    outputs = torch.stack([head_outputs(model, data.grid(count, index)) for index, count in enumerate(shots)])
+    outputs = outputs - outputs.mean(3, keepdim=True)
+    stability = outputs.mean(0).square().sum((2, 3)) / outputs.square().sum((3, 4)).mean(0).clamp(min=1e-20)
+    rows = []
+    for layer in range(model.config.layers):
+        for head in range(model.config.heads):
+            points, variance = pca(outputs[0, layer, head], 4)
+            big, small = nested_rings(points[:, :2], data.p)
+            rows.append(
+                {
+                    "layer": layer,
+                    "head": head,
+                    "score": min(big.score, small.score),
+                    "big": big._asdict(),
+                    "small": small._asdict(),
+                    "later": nested_rings(points[:, 2:], data.p)[0]._asdict(),
+                    "variance": variance,
+                    "stability": stability[layer, head],
+                }
+            )
+    return sorted(rows, key=lambda row: -row["score"])
+
+
+def spectrum(vectors: Tensor) -> Tensor:
+    """The share of the variance of vectors [N, D] at each frequency from 1 to N // 2."""
+    power = torch.fft.fft(vectors, dim=0).abs().square().sum(1)
+    index = torch.arange(len(power))
+    folded = torch.zeros(len(power) // 2 + 1).index_add(0, torch.minimum(index, len(power) - index), power)[
+        1:
+    ]
+    return folded / folded.sum()
+
+
+def fourier_plane(vectors: Tensor, frequency: int, p: int) -> Tensor:
+    """The orthonormal plane [D, 2] in which the vectors [p, D] of the numbers turn at a frequency."""
+    wave = torch.fft.fft(vectors[by_logarithm(p)], dim=0)[frequency]
+    return torch.linalg.qr(torch.view_as_real(wave)).Q
+
+
+def embedding_rings(model: Transformer, data: Data) -> dict[str, Any]:
+    """The number embeddings' spectrum in logarithm order and in counting order, and their plain PCA's ring."""
+    embedding, order = model.embed.weight.detach().cpu(), by_logarithm(data.p)
+    return {
+        "spectrum": spectrum(embedding[order]),
+        "counting_spectrum": spectrum(embedding),
+        "ring": ring(pca(embedding, 2)[0][order])._asdict(),
+    }

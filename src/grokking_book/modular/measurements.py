@@ -1,0 +1,20 @@
+"""The analyses that are stored with a run, by name. Rename one when its meaning changes."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ..core.model import Transformer
+from . import behaviour, circles, skills
+from .data import Data
+
+MEASUREMENTS: dict[str, Callable[[Transformer, Data], Any]] = {
+    "shots": behaviour.shot_curves,
+    "corruption": behaviour.corruption,
+    "attention": skills.attention_habits,
+    "neurons": skills.neuron_kinds,
+    "similarity": skills.ratio_similarity,
+    "ablation": skills.ablation,
+    "probes": skills.probes,
+    "circles": circles.head_circles,
+    "embedding": circles.embedding_rings,
+}

@@ -1,0 +1,169 @@
+"""What the parts of a model do: attention, neurons, similarity, ablation and probes."""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ..core.analysis import collect, probe
+from ..core.hooks import hooks
+from ..core.model import Transformer
+from .arithmetic import examples, line_of, pairs, tokens
+from .data import Data
+from .scoring import score
+from .splits import stream
+
+GRID_SHOTS = 2  # examples before the scanned one
+KEY_HEADS = 3
+
+
+def attention_habits(model: Transformer, data: Data) -> dict[str, Tensor]:
+    """For each head [layers, heads], over the later half of the hardest set's examples.
+
+    `one_back` and `two_back` are the mean weights at those distances, for the role (x, y or z) where
+    they are largest. The rest are read at y: the weight on `earlier` examples, the part of that which
+    is on the query's `own_line` when there is such an example, and the `entropy` as a share of its limit.
+    """
+    triples = data.sets[data.hardest][:32]
+    pattern = collect(model, tokens(triples), "pattern")  # [layers, B, H, T, T]
+    length, start = pattern.shape[-1], 3 * (data.shots // 2)
+
+    def back(distance: int) -> Tensor:
+        weights = F.pad(pattern.mean(1).diagonal(-distance, -2, -1), (distance, 0))
+        return torch.stack([weights[..., start + role :: 3].mean(-1) for role in range(3)]).amax(0)
+
+    at_y, example = torch.arange(start + 1, length, 3), torch.arange(length) // 3
+    rows, lines = pattern[..., at_y, :], line_of(triples[..., :2], data.p)[:, example]
+    earlier = example[at_y, None] > example
+    matches = (lines[:, at_y, None] == lines[:, None]) & earlier  # [B, queries, T]
+    return {
+        "one_back": back(1),
+        "two_back": back(2),
+        "earlier": (rows * earlier).sum(-1).mean((1, 3)),
+        "own_line": (rows * matches[:, None]).sum((1, 3, 4)) / matches.any(-1).sum().clamp(min=1),
+        "entropy": (torch.special.entr(rows).sum(-1) / (at_y + 1).log()).mean((1, 3)),
+    }
+
+
+def neuron_images(model: Transformer, data: Data) -> Tensor:
+    """[layers, neurons, p²]: each neuron at the y token of every possible query."""
+    return collect(model, tokens(data.grid(GRID_SHOTS)), "mlp_post", at=-1).mT
+
+
+def explained(images: Tensor, groups: Tensor) -> tuple[Tensor, Tensor]:
+    """The share of each image's variance that the groups' means explain, and those means."""
+    members = F.one_hot(groups).float()
+    centred = images - images.mean(-1, keepdim=True)
+    means = centred @ members / members.sum(0).clamp(min=1)
+    return means.square() @ members.sum(0) / centred.square().sum(-1).clamp(min=1e-12), means
+
+
+def groupings(p: int) -> dict[str, Tensor]:
+    """Three ways to group the p² queries."""
+    return {"x": pairs(p)[:, 0], "y": pairs(p)[:, 1], "ratio": line_of(pairs(p), p)}
+
+
+def neuron_kinds(model: Transformer, data: Data) -> dict[str, Tensor]:
+    """By layer, the share of neurons with over half of their variance explained by x, y or the ratio.
+
+    `coverage` is the share of the p + 1 lines on which some ratio neuron is within 80% of its peak.
+    """
+    if model.config.mlp == "none":
+        return dict.fromkeys((*groupings(data.p), "coverage"), torch.zeros(model.config.layers))
+    images = neuron_images(model, data)
+    fits = {name: explained(images, groups) for name, groups in groupings(data.p).items()}
+    share, means = fits["ratio"]
+    strength = means[..., :-1].abs()
+    fires = (strength >= 0.8 * strength.amax(-1, keepdim=True)) & (share[..., None] > 0.5)
+    return {name: (fit[0] > 0.5).float().mean(1) for name, fit in fits.items()} | {
+        "coverage": fires.any(1).float().mean(1)
+    }
+
+
+def unit_states(model: Transformer, data: Data) -> Tensor:
+    """[layers, p², D]: each block's output at every query's y token, centred and of length 1."""
+    states = collect(model, tokens(data.grid(GRID_SHOTS)), "resid_post", at=-1)
+    return F.normalize(states - states.mean(-1, keepdim=True), dim=-1)
+
+
+def ratio_similarity(model: Transformer, data: Data) -> dict[str, Tensor]:
+    """By layer, the mean cosine of queries on the `same` line and on `different` ones; no zeros take part."""
+    inputs = pairs(data.p)
+    states = unit_states(model, data)[:, inputs.all(1)]
+    members = F.one_hot(line_of(inputs[inputs.all(1)], data.p)).float()
+    count, within_pairs = len(members), members.sum(0).square().sum()
+    within, total = (members.T @ states).square().sum((1, 2)), states.sum(1).square().sum(1)
+    return {
+        "same": (within - count) / (within_pairs - count),
+        "different": (total - within) / (count**2 - within_pairs),
+    }
+
+
+def ablation(model: Transformer, data: Data) -> dict[str, Any]:
+    """Last-shot accuracy on the hardest set's matchable queries, with heads replaced by their means.
+
+    `each` is [layers, heads]. `key_heads_only` keeps the last layer and the three heads below it whose
+    loss hurts most. Means are taken at each position, over the familiar set.
+    """
+    triples, (layers, heads) = data.sets[data.hardest][:512], (model.config.layers, model.config.heads)
+    means = (
+        collect(model, tokens(data.sets[data.familiar][:256]), "z").mean(1).to(model.device)
+    )  # [layers, T, H, E]
+
+    def without(removed: Iterable[tuple[int, int]]) -> float:
+        mask = torch.zeros(layers, heads, 1, dtype=torch.bool, device=model.device)
+        for layer, head in removed:
+            mask[layer, head] = True
+        with hooks(model, {f"blocks.{n}.z": partial(torch.where, mask[n], means[n]) for n in range(layers)}):
+            return score(model, triples).summary()["matchable"]
+
+    each = {(layer, head): without([(layer, head)]) for layer in range(layers) for head in range(heads)}
+    lower = sorted((head for head in each if head[0] < layers - 1), key=each.__getitem__)
+    return {
+        "intact": without([]),
+        "each": torch.tensor(list(each.values())).view(layers, heads),
+        "key_heads_only": without(lower[KEY_HEADS:]),
+    }
+
+
+def probes(model: Transformer, data: Data) -> dict[str, dict[str, list[float]]]:
+    """By layer, the accuracy of linear probes at the query's y token, beside probes of shuffled labels.
+
+    They are fitted on the familiar set and scored on the hardest. `a` and `b` are read at the last shot,
+    `scale` is c in a one-shot prompt whose query is c times its example, and the query's own `x` shows
+    that a probe can succeed.
+    """
+    read: list[dict[str, tuple[Tensor, Tensor]]] = []
+    half = len(data.sets[data.hardest]) // 2
+    parts = (slice(half), slice(half, None)) if data.familiar == data.hardest else (slice(None),) * 2
+    for name, part in zip((data.familiar, data.hardest), parts, strict=True):
+        triples, tasks = data.sets[name][part], data.tasks[name][part]
+        last = collect(model, tokens(triples), "resid_post", at=-1)
+        scale = 1 + torch.tensor(stream(0, len(read)).randint(data.p - 1, size=len(triples), dtype=np.int64))
+        first = triples[:, 0, :2]
+        one_shot = examples(tasks, torch.stack([first, scale[:, None] * first % data.p], 1), data.p)
+        scaled = collect(model, tokens(one_shot), "resid_post", at=-1)
+        read.append(
+            {
+                "a": (last, tasks[:, 0]),
+                "b": (last, tasks[:, 1]),
+                "scale": (scaled, scale),
+                "x": (last, triples[:, -1, 0]),
+            }
+        )
+    return {
+        target: {
+            kind: [
+                probe(
+                    *((side[target][0][layer], side[target][1]) for side in read), shuffle=kind == "shuffled"
+                )
+                for layer in range(model.config.layers)
+            ]
+            for kind in ("true", "shuffled")
+        }
+        for target in read[0]
+    }

@@ -1,0 +1,3 @@
+# The modular recipe on uniform inputs from the first step.
+recipe: modular
+set: {curriculum: []}
