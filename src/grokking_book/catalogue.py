@@ -16,5 +16,4 @@ def recipe(name: object) -> Recipe:
 
 def verdicts() -> list[Result]:
     """Every claim, judged on the stored runs at book scale. Trains nothing."""
-    study = modular.Study(train=False)
-    return [claim.judge(study) for claim in modular.CLAIMS.values()]
+    return modular.Study(train=False).judge(modular.CLAIMS.values())

@@ -1,7 +1,7 @@
 """A paper's claim, and the verdict that measurements give it. Verdicts are computed, never stored."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic, Literal, TypeVar
 
 import numpy as np
@@ -29,14 +29,13 @@ class Finding:
 
     value: str  # the statistic, for every seed
     control: str  # the same where the effect should be absent
-    checks: dict[str, bool]  # each part of the criterion, the essential one first
+    held: Sequence[Any]  # whether each of the claim's criteria is met
     runs: Sequence[Run] = ()
 
     @property
     def verdict(self) -> Verdict:
-        """`reproduced` if every check holds, and `partly` if at least the first does."""
-        held = list(self.checks.values())
-        return "reproduced" if all(held) else "partly" if held[0] else "not reproduced"
+        """`reproduced` if every criterion is met, and `partly` if at least the first is."""
+        return "reproduced" if all(self.held) else "partly" if self.held[0] else "not reproduced"
 
 
 @dataclass(frozen=True)
@@ -62,23 +61,41 @@ class Claim(Generic[Evidence]):
     id: str
     statement: str
     paper: str  # the paper's own figure
-    criterion: str
+    criteria: Sequence[str]  # the essential one first
     departures: str  # how our test differs from the paper's
     chapter: str
     measure: Callable[[Evidence], Finding]
 
+    def unjudged(self, reason: str) -> Result:
+        return Result(
+            self.id,
+            self.statement,
+            self.paper,
+            "; ".join(self.criteria),
+            self.departures,
+            self.chapter,
+            "not run",
+            reason,
+        )
+
     def judge(self, evidence: Evidence) -> Result:
-        text: dict[str, Any] = {name: value for name, value in vars(self).items() if name != "measure"}
         try:
             found = self.measure(evidence)
         except NotRun as reason:
-            return Result(**text, verdict="not run", control=None, value=str(reason))
-        return Result(
-            **text,
+            return self.unjudged(str(reason))
+        return replace(
+            self.unjudged(""),
             verdict=found.verdict,
             value=found.value,
             control=found.control,
-            checks={name: bool(held) for name, held in found.checks.items()},
+            checks={name: bool(held) for name, held in zip(self.criteria, found.held, strict=True)},
             seeds=sorted({run.config.seed for run in found.runs}),
             runs=list(dict.fromkeys(run.config.key for run in found.runs)),
         )
+
+
+def claim(
+    id: str, chapter: str, statement: str, *, paper: str, criteria: Sequence[str], departures: str
+) -> Callable[[Callable[[Evidence], Finding]], Claim[Evidence]]:
+    """Decorate the function that measures a claim, so that its words and its test stand together."""
+    return lambda measure: Claim(id, statement, paper, criteria, departures, chapter, measure)

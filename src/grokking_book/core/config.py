@@ -34,7 +34,12 @@ class Settings(BaseModel):
     @field_validator("*", mode="before")
     @classmethod
     def _switch_is_no_number(cls, value: Any, info: Any) -> Any:
-        if isinstance(value, bool) and cls.model_fields[info.field_name].annotation in (int, float):
+        if isinstance(value, bool) and cls.model_fields[info.field_name].annotation in (
+            int,
+            float,
+            int | None,
+            float | None,
+        ):
             raise ValueError("should be a number")
         return value
 

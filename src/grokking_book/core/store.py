@@ -117,12 +117,16 @@ class Run:
             raise DamagedError(path, "its weights do not fit config.json") from None
         return model.to(choose_device(device)).eval().requires_grad_(False)
 
-    def measurement(self, name: str, step: int | None = None) -> Any:
-        """One of the task's measurements of the last snapshot, or of step 0: stored, else taken now."""
-        path = self.path / "measurements" / f"{name}{'' if step is None else f'@{step}'}.json"
+    def measurement(self, name: str, step: int | None = None, device: str = "cpu") -> Any:
+        """One of the task's measurements of a snapshot (by default the last): stored, else taken now."""
+        path = (
+            self.path
+            / "measurements"
+            / (f"{name}.json" if step in (None, self.config.train.steps) else f"{name}@{step}.json")
+        )
         if path.exists():
             return read_json(path)
-        value = plain(self.task.measurements()[name](self.model(step)))
+        value = plain(self.task.measurements()[name](self.model(step, device)))
         if SHIPPED not in self.path.parents and os.access(self.path, os.W_OK):
             write_json(path, value)
         return value

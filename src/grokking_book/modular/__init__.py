@@ -1,2 +1,26 @@
-from .config import ModularConfig
+"""He et al., "Learning to grok": in-context modular arithmetic."""
+
+from .authors import load_checkpoint
+from .claims import CLAIMS
+from .config import ModularConfig, Stage
+from .prompts import answer_prompts
 from .recipes import RECIPES
+from .scoring import predict, score
+from .study import Study
+from .subject import Subject
+from .task import SETS, ModularTask
+
+__all__ = [
+    "CLAIMS",
+    "RECIPES",
+    "SETS",
+    "ModularConfig",
+    "ModularTask",
+    "Stage",
+    "Study",
+    "Subject",
+    "answer_prompts",
+    "load_checkpoint",
+    "predict",
+    "score",
+]

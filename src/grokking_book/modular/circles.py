@@ -72,8 +72,10 @@ def nested_rings(plane: Tensor, p: int) -> tuple[Ring, Ring]:
 
 
 def head_circles(model: Transformer, data: Data) -> list[dict[str, Any]]:
-    """A row for each head, best first. Its `score` is the lesser of its big and small rings' in plain PCA.
+    """A row for each head, best first.
 
+    Its `score` is the lesser of its big and small rings' scores in plain PCA, and is cut to the ratio of
+    their radii if the small rings are the larger.
     `stability` is the share of its variance that stays put when the task and the shot count change.
     """
     shots = [GRID_SHOTS, *(min(data.shots, 1 + index % 4) for index in range(1, CONTEXTS))]
@@ -89,7 +91,7 @@ def head_circles(model: Transformer, data: Data) -> list[dict[str, Any]]:
                 {
                     "layer": layer,
                     "head": head,
-                    "score": min(big.score, small.score),
+                    "score": min(big.score, small.score, big.radius / max(small.radius, 1e-20)),
                     "big": big._asdict(),
                     "small": small._asdict(),
                     "later": nested_rings(points[:, 2:], data.p)[0]._asdict(),

@@ -1,9 +1,6 @@
 """Which runs answer the paper's questions, at a scale and with a reader's changes."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
-from pathlib import Path
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
 from pydantic import Field, field_validator
@@ -16,97 +13,39 @@ from ..core.errors import InputError, unknown
 from ..core.progress import say
 from ..core.runs import find_run, get_run
 from ..core.store import Run
-from .config import ModularConfig
-from .recipes import DEEP, MODULAR, P29, PAPER, PHASE, PLAIN, QUICK
+from .plans import PLANS
 from .subject import Subject
 
 SEEDS = 3
-
-
-@dataclass(frozen=True)
-class Plan:
-    """The configs and grids of one scale."""
-
-    models: dict[str, RunConfig]  # by role
-    task_counts: tuple[int, ...]
-    alphas: tuple[float, ...]  # the last is the line along which depth and p vary
-    depth_counts: tuple[int, ...]
-    depths: tuple[int, ...]
-    moduli: tuple[int, ...]
-    repeated: tuple[tuple[int, float], ...] = ()  # (task count, alpha) of the cells that get three seeds
-
-
-_BRIEF = QUICK.set(steps=400, examples=8, batch=32, evaluations=8, eval_size=64, snapshots=())
-_PAPER_DEEP = PAPER.set(depth=4, n_tasks=384, alpha=0.8, batch=1536)
-PLANS = {
-    "book": Plan(
-        {
-            "everyday": MODULAR,
-            "analysed": P29,
-            "deep": DEEP,
-            "memoriser": P29.set(n_tasks=4, examples=16, steps=2000, snapshots=()),
-            "plain": PLAIN,
-            "cell": PHASE,
-            "transient": PHASE.set(depth=6, n_tasks=16, steps=6000, evaluations=40, seed=1),
-        },
-        task_counts=(4, 8, 12, 16, 24, 32, 128),
-        alphas=(0.3, 0.5, 0.7, 0.9),
-        depth_counts=(8, 16, 32, 128),
-        depths=(1, 2, 4, 6),
-        moduli=(7, 11),
-    ),
-    "quick": Plan(
-        {
-            "everyday": QUICK,
-            "analysed": QUICK,
-            "deep": QUICK.set(depth=4, snapshots=()),
-            "memoriser": _BRIEF.set(n_tasks=4),
-            "plain": _BRIEF.set(curriculum=()),
-            "cell": _BRIEF,
-            "transient": _BRIEF.set(depth=4, n_tasks=12, steps=600),
-        },
-        task_counts=(4, 36),
-        alphas=(0.4, 0.85),
-        depth_counts=(4, 36),
-        depths=(1, 2),
-        moduli=(5,),
-    ),
-    "paper": Plan(
-        {
-            "everyday": PAPER,
-            "analysed": PAPER,
-            "deep": _PAPER_DEEP,
-            "memoriser": PAPER.set(n_tasks=8),
-            "plain": PAPER,  # the paper has no curriculum to control for
-            "cell": PAPER.set(depth=6, snapshots=()),
-            "transient": PAPER.set(depth=6, n_tasks=256, snapshots=()),
-        },
-        task_counts=(8, 16, 32, 64, 128, 256, 512),
-        alphas=(0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8),
-        depth_counts=(8, 16, 32, 64, 128, 256, 512),
-        depths=(1, 2, 4, 6),
-        moduli=(37, 47),
-    ),
+SETTINGS = ("p", "n_tasks", "alpha", "depth", "steps", "task_rule")
+# What makes each role what it is, and so is kept whatever the reader changes.
+DEFINING = {
+    "deep": {"depth"},
+    "transient": {"depth", "n_tasks"},
+    "memoriser": {"n_tasks"},
+    "plain": set(SETTINGS) - {"steps"},
 }
+NAMES = {"everyday": "shallow", "analysed": "shallow", "memoriser": "few tasks", "plain": "no curriculum"}
+Line = dict[int, list[Run]]  # the seeds' runs at each task count
 
 
 class Parameters(Settings):
-    """What a reader can set. Zero, or empty, keeps the scale's own value."""
+    """What a reader can set. None keeps the scale's own value."""
 
     scale: Literal["book", "quick", "paper"] = "book"
     seed: int = Field(0, ge=0, le=MAX_SEED - 100)
     device: str = "auto"
     fresh: bool = False
-    n_seeds: int = Field(0, ge=0, le=100)
-    p: int = 0
-    n_tasks: int = 0
-    alpha: float = 0
-    depth: int = 0
-    steps: int = 0
-    task_rule: Literal["", "random", "rectangle"] = ""
-    task_counts: tuple[int, ...] = Field((), max_length=100)
-    alphas: tuple[float, ...] = Field((), max_length=100)
-    depths: tuple[int, ...] = Field((), max_length=100)
+    n_seeds: int | None = Field(None, ge=1, le=100)
+    p: int | None = None
+    n_tasks: int | None = None
+    alpha: float | None = None
+    depth: int | None = None
+    steps: int | None = None
+    task_rule: Literal["random", "rectangle"] | None = None
+    task_counts: tuple[int, ...] | None = Field(None, min_length=1, max_length=100)
+    alphas: tuple[float, ...] | None = Field(None, min_length=1, max_length=100)
+    depths: tuple[int, ...] | None = Field(None, min_length=1, max_length=100)
     checkpoint: str = ""
 
     @field_validator("task_counts", "alphas", "depths", mode="before")
@@ -115,53 +54,148 @@ class Parameters(Settings):
         """Plain papermill passes `[1,4]` as text, and one value needs no brackets."""
         if isinstance(value, str):
             return value.strip("[] ").replace(",", " ").split()
-        return value if isinstance(value, list | tuple) else [value]
-
-
-Line = dict[int, list[Run]]  # the seeds' runs at each task count
+        return value if value is None or isinstance(value, list | tuple) else [value]
 
 
 class Study:
-    """The runs behind a chapter, found or trained when first asked for.
+    """The runs behind a chapter, each found or trained when it is first asked for.
 
-    Keywords are a chapter's parameters. Each run is validated here, before any trains.
+    The keywords are the chapter's parameters. They are checked at once against each of `roles`, the
+    models that the chapter will use. With `train=False`, a run that is not stored raises `NotRun`.
     """
 
-    def __init__(self, *, train: bool = True, **parameters: Any) -> None:
+    def __init__(self, *roles: str, train: bool = True, **parameters: Any) -> None:
         self.given = given = Parameters.parse(parameters)
-        self.train, self.plan = train, PLANS[given.scale]
-        self._runs: dict[RunConfig, Run] = {}
-        choose_device(given.device)
-        self.changes = {
-            name: value
-            for name in ("p", "n_tasks", "alpha", "depth", "steps", "task_rule")
-            if (value := getattr(given, name))
-        }
-        self.shipped = given.scale == "book" and not self.changes and not given.fresh and given.seed < SEEDS
-        if given.n_seeds or not self.shipped:
-            self.seeds = list(range(given.seed, given.seed + (given.n_seeds or 1)))
-        else:
-            self.seeds = [(given.seed + offset) % SEEDS for offset in range(SEEDS)]
-        self.checkpoint = (
-            Subject.of_checkpoint(Path(given.checkpoint), given.device) if given.checkpoint else None
-        )
+        self.train, self.plan, self.device = train, PLANS[given.scale], choose_device(given.device)
+        self.changes = {name: value for name in SETTINGS if (value := getattr(given, name)) is not None}
+        self.checkpoint = Subject.of_checkpoint(given.checkpoint, given.device) if given.checkpoint else None
         if self.checkpoint and (self.changes or given.fresh):
             raise InputError(
-                f"A checkpoint is trained already, so {next(iter(self.changes), 'fresh')} cannot apply. Leave one out."
+                f"A checkpoint is already trained, so {next(iter(self.changes), 'fresh')} cannot apply. Leave one out."
             )
+        self._runs: dict[RunConfig, Run] = {}
+        self._subjects: dict[str, list[Subject]] = {}
+        unchanged = all(
+            self.config(role) == self.plan.models[role].set(seed=given.seed)
+            for role in roles or self.plan.models
+        )
+        # Three seeds where they cost nothing, starting from the reader's.
+        if unchanged and given.scale == "book" and given.seed < SEEDS and not (given.fresh or given.n_seeds):
+            self.seeds = [(given.seed + offset) % SEEDS for offset in range(SEEDS)]
+        else:
+            self.seeds = list(range(given.seed, given.seed + (given.n_seeds or 1)))
+        self.alphas = sorted(set(given.alphas or self.plan.alphas))
+        self.depths = sorted(set(given.depths or self.plan.depths))
+        if "cell" in roles:
+            self._grid_configs()
+            self._depth_configs()
 
     def config(self, role: str) -> RunConfig:
-        """A role's config, with the reader's changes to all but what defines that role."""
+        """A role's config for the reader's seed and changes."""
         if role not in self.plan.models:
             raise unknown("role", role, self.plan.models)
         base = self.plan.models[role]
-        kept = {
-            "deep": {"depth"},
-            "memoriser": {"n_tasks"},
-            "transient": {"depth"},
-            "plain": set(self.changes) - {"steps"},
+        kept = {name: base.flat()[name] for name in DEFINING.get(role, ())}
+        return base.set(**self.changes | kept, seed=self.given.seed)
+
+    def runs(self, configs: Iterable[RunConfig], weights: bool = False) -> list[Run]:
+        """The runs of some configs. If several must train, the whole cost is printed first."""
+        configs = list(configs)
+        for config in configs:
+            if config not in self._runs or (weights and not self._runs[config].snapshots):
+                self._runs.pop(config, None)
+                if not self.given.fresh and (run := find_run(config, weights)):
+                    self._runs[config] = run
+        missing = [config for config in dict.fromkeys(configs) if config not in self._runs]
+        if missing and not self.train:
+            raise NotRun(f"{len(missing)} of the runs that it needs are not stored.")
+        if len(missing) > 1:
+            say(
+                f"{len(missing)} runs to train: about {duration(sum(estimate_seconds(c, self.device) for c in missing))}."
+            )
+        for config in missing:
+            self._runs[config] = get_run(
+                config, weights=True, fresh=self.given.fresh, device=self.given.device
+            )
+        return [self._runs[config] for config in configs]
+
+    def subjects(self, role: str) -> list[Subject]:
+        """A role's models, one for each seed; the controls have one seed. A checkpoint replaces them all."""
+        if self.checkpoint:
+            return [self.checkpoint]
+        if role not in self._subjects:
+            seeds = self.seeds[:1] if role in ("memoriser", "plain") else self.seeds
+            runs = self.runs((self.config(role).set(seed=seed) for seed in seeds), weights=True)
+            self._subjects[role] = [Subject(NAMES.get(role, role), run, self.given.device) for run in runs]
+        return self._subjects[role]
+
+    def compared(self, *roles: str) -> list[Subject]:
+        """The first seed's model for each role, or the checkpoint alone."""
+        return [self.checkpoint] if self.checkpoint else [self.subjects(role)[0] for role in roles]
+
+    def _counts(self, base: RunConfig, usual: Sequence[int]) -> list[int]:
+        """The reader's task counts, else the usual ones that leave a fifth of the tasks unseen."""
+        return sorted(
+            set(self.given.task_counts or [n for n in usual if n <= 0.8 * base.flat()["p"] ** 2] or [4])
+        )
+
+    def _grid_configs(self) -> dict[tuple[int, float], list[RunConfig]]:
+        cell = self.config("cell")
+        return {
+            (n, alpha): [
+                cell.set(n_tasks=n, alpha=alpha, seed=seed)
+                for seed in (
+                    self.seeds if self.given.n_seeds or (n, alpha) in self.plan.repeated else self.seeds[:1]
+                )
+            ]
+            for n in self._counts(cell, self.plan.task_counts)
+            for alpha in self.alphas
         }
-        changes = {name: value for name, value in self.changes.items() if name not in kept.get(role, ())}
-        if role == "memoriser":
-            changes["n_tasks"] = base.flat()["n_tasks"]
-        return base.set(**changes, seed=base.seed + self.given.seed)
+
+    def _depth_configs(self) -> dict[tuple[int, int], list[RunConfig]]:
+        cell = self.config("cell")
+        return {
+            (depth, n): [cell.set(depth=depth, n_tasks=n, alpha=self.alphas[-1])]
+            for depth in self.depths
+            for n in self._counts(cell, self.plan.depth_counts)
+        }
+
+    def _table(self, configs: dict[Any, list[RunConfig]]) -> dict[Any, list[Run]]:
+        self.runs(config for seeds in configs.values() for config in seeds)
+        return {key: self.runs(seeds) for key, seeds in configs.items()}
+
+    def grid(self) -> dict[tuple[int, float], list[Run]]:
+        """The phase diagram's runs, by (task count, alpha)."""
+        return self._table(self._grid_configs())
+
+    def line(self) -> Line:
+        """The diagram's row at the largest alpha."""
+        return {n: runs for (n, alpha), runs in self.grid().items() if alpha == self.alphas[-1]}
+
+    def depth_lines(self) -> dict[int, Line]:
+        table = self._table(self._depth_configs())
+        return {depth: {n: runs for (d, n), runs in table.items() if d == depth} for depth in self.depths}
+
+    def _line_of(self, base: RunConfig) -> Line:
+        counts = [n for n in self.plan.task_counts if n <= 0.8 * base.flat()["p"] ** 2]
+        return self._table({n: [base.set(n_tasks=n)] for n in counts})
+
+    def modulus_lines(self) -> dict[int, Line]:
+        """That row again at other moduli."""
+        cell = self.config("cell").set(alpha=self.alphas[-1])
+        lines = {p: self._line_of(cell.set(p=p)) for p in self.plan.moduli if p != cell.flat()["p"]}
+        return dict(sorted((lines | {cell.flat()["p"]: self.line()}).items()))
+
+    def plain_line(self) -> Line:
+        """A row trained with no curriculum."""
+        return self._line_of(self.config("plain"))
+
+    def transient(self) -> Run:
+        """A deep model on few tasks, trained long past its best step."""
+        return self.runs([self.config("transient")])[0]
+
+    def judge(self, claims: Iterable[Claim["Study"]]) -> list[Result]:
+        if self.checkpoint:
+            reason = "A checkpoint does not record what it was trained on, so no claim is judged on it."
+            return [claim.unjudged(reason) for claim in claims]
+        return [claim.judge(self) for claim in claims]

@@ -1,0 +1,94 @@
+"""Claims about the geometry of the representations."""
+
+import numpy as np
+
+from ...core.claims import Finding, claim, percent
+from ..study import Study
+from .common import SMALL, across, decimals, generalise, runs_of
+
+CHAPTER = "05_circle_of_circles"
+RING = 0.8
+
+
+@claim(
+    "G7",
+    CHAPTER,
+    "One early head's output is a circle of circles, ordered by the logarithms of x and y.",
+    paper="Log x sets the place on the big ring and log y on the small one; models that fail o.o.d. show less structure.",
+    criteria=[
+        "the model generalises, and a first-layer head has a circle score of 0.8 in plain PCA",
+        "its small rings are large enough to see: a twentieth of the big ring's radius",
+        "the untrained model and the one trained on few tasks both score at least 0.2 less",
+    ],
+    departures=f"The head and the base are found by a score. {SMALL}",
+)
+def circle_of_circles(study: Study) -> Finding:
+    models, few, plain = study.subjects("analysed"), study.subjects("memoriser"), study.subjects("plain")
+    score, layer = across(models, "circles", 0, "score"), across(models, "circles", 0, "layer")
+    size = across(models, "circles", 0, "small", "radius") / across(models, "circles", 0, "big", "radius")
+    controls = across([models[0].at(0), *few, *plain], "circles", 0, "score")
+    return Finding(
+        f"Circle score {decimals(score)}; the small rings are {percent(size)} of the big one's radius.",
+        "Untrained {:.2f}; few tasks {:.2f}; no curriculum {:.2f} (p = {}).".format(*controls, plain[0].p),
+        [
+            generalise(models) and ((score >= RING) & (layer == 0)).all(),
+            (size >= 0.05).all(),
+            controls[:2].max() <= score.min() - 0.2,
+        ],
+        runs_of(models, few, plain),
+    )
+
+
+@claim(
+    "G8",
+    CHAPTER,
+    "That head draws the same picture for any task or shot, while a second-layer head's changes.",
+    paper="Layer 1, head 3 against layer 2, head 2. Components 3 and 4 pair circles half a turn apart.",
+    criteria=[
+        "the model generalises; the circle head keeps 90% of its variance across tasks and shots, and a later head under 60%",
+        "components 3 and 4 form a ring of even frequency, which pairs the numbers half a turn apart",
+    ],
+    departures=f"Six contexts, compared by a number and not by eye. {SMALL}",
+)
+def task_independence(study: Study) -> Finding:
+    models = study.subjects("analysed")
+    stable = across(models, "circles", 0, "stability")
+    later = np.array(
+        [
+            min((row["stability"] for row in model.measure("circles") if row["layer"]), default=1)
+            for model in models
+        ]
+    )
+    ring, frequency = (across(models, "circles", 0, "later", key) for key in ("score", "frequency"))
+    return Finding(
+        f"The circle head keeps {percent(stable)}. Components 3 and 4 have ring score {decimals(ring)}, "
+        f"at frequency {', '.join(f'{k:.0f}' for k in frequency)}.",
+        f"The least stable later head keeps {percent(later)}.",
+        [
+            generalise(models) and ((stable >= 0.9) & (later < 0.6)).all(),
+            ((ring >= RING) & (frequency % 2 == 0)).all(),
+        ],
+        runs_of(models),
+    )
+
+
+@claim(
+    "G9",
+    CHAPTER,
+    "The number embeddings lie on rings in the order of their logarithms, even and odd apart.",
+    paper="Two rings, of even and of odd labels, with zero between.",
+    criteria=[
+        "the model generalises, and plain PCA of its embeddings has a ring score of 0.8 in logarithm order",
+        "the parity of the logarithm holds a tenth of the embeddings' variance",
+    ],
+    departures=SMALL,
+)
+def embedding_rings(study: Study) -> Finding:
+    models = study.subjects("analysed")
+    ring, parity = across(models, "embedding", "ring", "score"), across(models, "embedding", "spectrum", -1)
+    return Finding(
+        f"Ring score {decimals(ring)}; parity holds {percent(parity)} of the variance.",
+        f"Untrained: ring score {decimals(across([models[0].at(0)], 'embedding', 'ring', 'score'))}.",
+        [generalise(models) and (ring >= RING).all(), (parity >= 0.1).all()],
+        runs_of(models),
+    )

@@ -1,0 +1,166 @@
+"""Claims about the phase diagram."""
+
+from collections.abc import Iterable
+from itertools import pairwise
+
+import numpy as np
+
+from ...core.claims import Finding, NotRun, claim, percent
+from ...core.store import Run
+from ..phases import PHASES, THRESHOLD, final, least_tasks, phase
+from ..study import Line, Study
+from .common import SMALL
+
+CHAPTER = "02_phase_transitions"
+MATCHABLE = "Accuracy is on queries that ratio matching can solve."
+ID_MEMORISES, ID_GENERALISES, OOD_MEMORISES, OOD_GENERALISES = PHASES
+
+
+def _runs(lines: Iterable[Line]) -> list[Run]:
+    return [run for line in lines for seeds in line.values() for run in seeds]
+
+
+def _depths(study: Study, *needed: int) -> list[Line]:
+    if not set(needed) <= set(study.depths):
+        raise NotRun(f"It needs depths {', '.join(map(str, needed))}.")
+    return [study.depth_lines()[depth] for depth in needed]
+
+
+def _best(line: Line, metric: str) -> float:
+    return max(final(runs, metric) for runs in line.values())
+
+
+def _tasks(count: float) -> str:
+    return "never" if np.isnan(count) else f"{count:.0f}"
+
+
+@claim(
+    "G1",
+    CHAPTER,
+    "There are four phases, and more tasks move a model from i.d. to o.o.d. generalisation.",
+    paper="All four at p = 29, depth 6; o.o.d. generalisation begins between 128 and 256 tasks.",
+    criteria=[
+        "at the largest alpha, the fewest tasks give i.d. memorisation and the most give o.o.d. generalisation",
+        "o.o.d. memorisation appears at a smaller alpha than o.o.d. generalisation, at the same task count",
+        "i.d. generalisation appears, and only with fewer tasks than o.o.d. generalisation at its alpha",
+    ],
+    departures=f"Depth 2 and a smaller p. {MATCHABLE} {SMALL}",
+)
+def four_phases(study: Study) -> Finding:
+    grid, line, plain = study.grid(), study.line(), study.plain_line()
+    cells = {name: [cell for cell, runs in grid.items() if phase(runs) == name] for name in PHASES}
+    general = cells[OOD_GENERALISES]
+    return Finding(
+        f"Of {len(grid)} cells: {', '.join(f'{len(found)} {name}' for name, found in cells.items())}. "
+        f"Unseen tasks are solved from about {_tasks(least_tasks(line))} tasks.",
+        f"With no curriculum, at p = {study.config('plain').flat()['p']}: {_tasks(least_tasks(plain))} tasks.",
+        [
+            phase(line[min(line)]) == ID_MEMORISES and phase(line[max(line)]) == OOD_GENERALISES,
+            any(n == m and alpha < beta for n, alpha in cells[OOD_MEMORISES] for m, beta in general),
+            bool(cells[ID_GENERALISES])
+            and all(n < m for n, alpha in cells[ID_GENERALISES] for m, beta in general if alpha == beta),
+        ],
+        [run for seeds in grid.values() for run in seeds] + _runs([plain]),
+    )
+
+
+@claim(
+    "G3",
+    CHAPTER,
+    "Two blocks is the least depth that generalises o.o.d., and four do much better.",
+    paper="Depth 1 fails, and depth 2 peaks well below depth 4.",
+    criteria=[
+        "on unseen tasks and inputs, depth 2 ends above 75% of matchable queries and depth 1 never reaches that",
+        "on all queries, depth 4's best beats depth 2's by ten points",
+    ],
+    departures=f"One seed, and the same number of steps at every depth. {SMALL}",
+)
+def least_depth(study: Study) -> Finding:
+    one, two = _depths(study, 1, 2)
+    peak = max(np.nan_to_num(run.curve("ood_test/matchable")).max() for run in _runs([one]))
+    overall = {depth: _best(line, "ood_test/last_shot") for depth, line in study.depth_lines().items()}
+    return Finding(
+        f"Matchable queries: depth 1 at most {percent(peak)}, depth 2 {percent(_best(two, 'ood_test/matchable'))}. "
+        f"All queries: {', '.join(f'depth {depth} {percent(value)}' for depth, value in overall.items())}.",
+        f"Depth 1 on its training tasks and inputs: up to {percent(_best(one, 'id_train/matchable'))}.",
+        [peak < THRESHOLD <= _best(two, "ood_test/matchable"), overall.get(4, 0) >= overall[2] + 0.1],
+        _runs(study.depth_lines().values()),
+    )
+
+
+@claim(
+    "G4",
+    CHAPTER,
+    "In a deep model o.o.d. accuracy rises and then decays, so training must be stopped early.",
+    paper="Shown at depth 6.",
+    criteria=[
+        "accuracy on unseen tasks peaks at 50% or more and ends at least 20 points lower",
+        "accuracy on training tasks ends no lower than it was at that peak",
+    ],
+    departures=f"One seed. {MATCHABLE} Its inputs are seen ones. {SMALL}",
+)
+def transience(study: Study) -> Finding:
+    run = study.transient()
+    ood, known = np.nan_to_num(run.curve("ood_train/matchable")), run.curve("id_train/last_shot")
+    best = int(ood.argmax())
+    return Finding(
+        f"{percent(ood[best])} at step {run.history['step'][best]}, and {percent(ood[-1])} at step {run.config.train.steps}.",
+        f"Training tasks, all queries: {percent(known[best])}, then {percent(known[-1])}.",
+        [ood[best] >= 0.5 and ood[-1] <= ood[best] - 0.2, known[-1] >= known[best]],
+        [run],
+    )
+
+
+@claim(
+    "G5",
+    CHAPTER,
+    "Accuracy on the training tasks drops as accuracy on unseen tasks rises.",
+    paper="Clearest at depths 2 and 4.",
+    criteria=[
+        "at depth 2, from the fewest tasks to the most, i.d. accuracy falls and o.o.d. accuracy rises by ten points each",
+        "the same holds at depth 4",
+    ],
+    departures=f"One seed; last-shot accuracy on all queries, with seen inputs. {SMALL}",
+)
+def trade_off(study: Study) -> Finding:
+    _depths(study, 2)
+    lines = study.depth_lines()
+    change = {
+        depth: [
+            final(line[max(line)], f"{name}/last_shot") - final(line[min(line)], f"{name}/last_shot")
+            for name in ("id_train", "ood_train")
+        ]
+        for depth, line in lines.items()
+    }
+    told = {
+        depth: f"depth {depth}: i.d. {100 * known:+.0f} points, o.o.d. {100 * ood:+.0f}"
+        for depth, (known, ood) in change.items()
+    }
+    return Finding(
+        f"From the fewest tasks to the most, {'; '.join(text for depth, text in told.items() if depth > 1)}.",
+        f"At {told[1]}." if 1 in told else "None without depth 1.",
+        [depth in change and change[depth][0] <= -0.1 and change[depth][1] >= 0.1 for depth in (2, 4)],
+        _runs(lines.values()),
+    )
+
+
+@claim(
+    "G16",
+    CHAPTER,
+    "A larger modulus needs more training tasks.",
+    paper="Shown for p = 29, 37 and 47, in an appendix that we know only at second hand.",
+    criteria=[
+        "the task count at which unseen tasks reach 75% is a quarter larger at the largest p than at the smallest",
+        "it rises at every step in p",
+    ],
+    departures=f"Smaller moduli, one model size for all, and mostly one seed. {MATCHABLE} {SMALL}",
+)
+def larger_modulus(study: Study) -> Finding:
+    lines = study.modulus_lines()
+    needed = [least_tasks(line) for line in lines.values()]
+    return Finding(
+        f"Tasks needed: {', '.join(f'{_tasks(count)} at p = {p}' for p, count in zip(lines, needed, strict=True))}.",
+        f"Accuracy with the fewest tasks: {percent([final(line[min(line)], 'ood_train/matchable') for line in lines.values()])}.",
+        [needed[-1] >= 1.25 * needed[0], all(a < b for a, b in pairwise(needed))],
+        _runs(lines.values()),
+    )

@@ -1,0 +1,64 @@
+"""Claims about accuracy against shots."""
+
+from ...core.claims import Finding, claim, percent
+from ..study import Study
+from .common import SMALL, across, runs_of, unseen
+
+CHAPTER = "03_shot_scaling"
+
+
+@claim(
+    "G2",
+    CHAPTER,
+    "On unseen tasks, accuracy climbs with the number of examples.",
+    paper="About 3% with no example, 22% with 3, 80% with 8 and over 90% from 11 (depth 4, p = 29).",
+    criteria=[
+        "at both depths, accuracy on unseen tasks and inputs rises from one shot to half-way to the last, "
+        "and ends at three times chance or more",
+        "the deep model reaches 75% by eight shots",
+    ],
+    departures=f"A smaller p, and queries that repeat an example are not scored. {SMALL}",
+)
+def climbs(study: Study) -> Finding:
+    shallow, deep = study.subjects("everyday"), study.subjects("deep")
+    rises, told = True, []
+    for subjects in (shallow, deep):
+        curve, last = unseen(subjects, "accuracy"), subjects[0].data.shots
+        low, middle, high = curve[:, 1], curve[:, last // 2], curve[:, last]
+        rises &= bool(((low < middle) & (middle < high) & (high >= 3 / subjects[0].p)).all())
+        told.append(f"{subjects[0].label}: {percent(low)} at 1 shot, {percent(high)} at {last}")
+    eight = unseen(deep, "accuracy")[:, :9][:, -1]
+    untrained = [run.curve("ood_test/last_shot")[0] for run in runs_of(shallow)]
+    return Finding(
+        f"{'; '.join(told)}, {percent(eight)} at {min(8, deep[0].data.shots)}.",
+        f"Untrained: {percent(untrained)}. Chance: {percent(1 / shallow[0].p)}.",
+        [rises, (eight >= 0.75).all()],
+        runs_of(shallow, deep),
+    )
+
+
+@claim(
+    "G15",
+    CHAPTER,
+    "With a long context a deep model tolerates a few wrong labels; a two-block model is more fragile.",
+    paper="An appendix result that we could not check against the paper's text, so no figure is quoted.",
+    criteria=[
+        "with two wrong labels in its longest context, the deep model keeps three quarters of a clean "
+        "accuracy that is at least three times chance",
+        "the shallow model keeps a share at least five points smaller",
+    ],
+    departures=f"Shorter contexts, a smaller p, and unseen tasks and inputs only. {SMALL}",
+)
+def wrong_labels(study: Study) -> Finding:
+    shallow, deep = study.subjects("everyday"), study.subjects("deep")
+    few, many = (across(subjects, "corruption", "by_count")[..., -1] for subjects in (shallow, deep))
+    kept_shallow, kept_deep = (table[:, 2] / table[:, 0].clip(min=1e-9) for table in (few, many))
+    return Finding(
+        f"Share of clean accuracy kept: deep {percent(kept_deep)}; shallow {percent(kept_shallow)}.",
+        f"With no wrong label: deep {percent(many[:, 0])}; shallow {percent(few[:, 0])}.",
+        [
+            ((kept_deep >= 0.75) & (many[:, 0] >= 3 / deep[0].p)).all(),
+            (kept_shallow <= kept_deep - 0.05).all(),
+        ],
+        runs_of(shallow, deep),
+    )

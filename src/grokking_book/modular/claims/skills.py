@@ -1,0 +1,193 @@
+"""Claims about the algorithm and the parts that carry it out."""
+
+import numpy as np
+
+from ...core.claims import Finding, claim, percent
+from ..study import Study
+from .common import SMALL, across, decimals, generalise, runs_of, unseen
+
+CHAPTER = "04_skill_decomposition"
+DEEP = f"The deep model has a smaller p. {SMALL}"
+
+
+def _blocks(layers: np.ndarray) -> str:
+    return ", ".join(str(layer + 1) for layer in layers)
+
+
+@claim(
+    "G6",
+    CHAPTER,
+    "A two-block model does ratio matching; a four-block model moves on to regression.",
+    paper="Depth 2 stays near the ratio-matching oracle at 31 shots. Depth 4 is right on nearly every query by 13.",
+    criteria=[
+        "at its last shot the shallow model solves 90% of matchable queries, and is within ten points of chance on the rest",
+        "at two shots the deep model is within ten points of chance on unmatchable queries",
+        "by nine shots the deep model solves 75% of unmatchable queries",
+    ],
+    departures=f"Averages over unseen tasks, with unseen inputs for the shallow model and seen ones for the deep. {DEEP}",
+)
+def algorithmic_shift(study: Study) -> Finding:
+    shallow, deep, plain = study.subjects("analysed"), study.subjects("deep"), study.subjects("plain")
+    solved, rest = unseen(shallow, "matchable")[:, -1], unseen(shallow, "unmatchable")[:, -1]
+    beyond = across(deep, "shots", "ood_train", "unmatchable")[:, :10]
+    control = [across(plain, "shots", "ood_train", metric)[:, -1] for metric in ("matchable", "unmatchable")]
+    return Finding(
+        f"Shallow: {percent(solved)} of matchable queries and {percent(rest)} of the rest (chance {percent(1 / shallow[0].p)}). "
+        f"Deep, unmatchable: {percent(beyond[:, 2])} at 2 shots and {percent(beyond[:, -1])} at {beyond.shape[1] - 1} "
+        f"(chance {percent(1 / deep[0].p)}).",
+        f"With no curriculum: {percent(control[0])} and {percent(control[1])} (chance {percent(1 / plain[0].p)}).",
+        [
+            ((solved >= 0.9) & (rest <= 1 / shallow[0].p + 0.1)).all(),
+            (beyond[:, 2] <= 1 / deep[0].p + 0.1).all(),
+            (beyond[:, -1] >= 0.75).all(),
+        ],
+        runs_of(shallow, deep, plain),
+    )
+
+
+@claim(
+    "G10",
+    CHAPTER,
+    "Early heads look one and two tokens back; later heads look sparsely at earlier examples.",
+    paper="So at depth 2. At depth 4 the local head is in layer 2, and layer 4 is diffuse.",
+    criteria=[
+        "the shallow model generalises; its first layer has heads with half their weight one and two tokens back, "
+        "and its last a head with half on earlier examples, at under half the largest entropy",
+        "the deep model's most local head is in layer 2",
+        "the deep model's last layer has the highest entropy",
+    ],
+    departures=f"Weights are averaged over sequences; a head may be local at only one of x, y and z. {DEEP}",
+)
+def attention(study: Study) -> Finding:
+    shallow, deep = study.subjects("analysed"), study.subjects("deep")
+    one, two = (across(shallow, "attention", key)[:, 0].max(1) for key in ("one_back", "two_back"))
+    earlier, entropy = (across(shallow, "attention", key)[:, -1] for key in ("earlier", "entropy"))
+    sparse = np.where(entropy < 0.5, earlier, 0).max(1)
+    local = (
+        np.maximum(across(deep, "attention", "one_back"), across(deep, "attention", "two_back"))
+        .max(2)
+        .argmax(1)
+    )
+    diffuse = across(deep, "attention", "entropy").mean(2).argmax(1)
+    return Finding(
+        f"Shallow: {percent(one)} one back, {percent(two)} two back, {percent(sparse)} on earlier examples. "
+        f"Deep: most local in layer {_blocks(local)}; most diffuse in layer {_blocks(diffuse)}.",
+        f"Untrained: {percent(across([shallow[0].at(0)], 'attention', 'one_back')[0, 0].max())} one back.",
+        [
+            generalise(shallow) and min(*one, *two, *sparse) >= 0.5,
+            (local == 1).all(),
+            (diffuse == deep[0].model.config.layers - 1).all(),
+        ],
+        runs_of(shallow, deep),
+    )
+
+
+@claim(
+    "G11",
+    CHAPTER,
+    "Some neurons fire on lines x = ky, and between them they cover every k.",
+    paper="At depth 4, layer 1 selects values of x and layer 3 fires on lines.",
+    criteria=[
+        "the deep model generalises, and in some layer its ratio neurons cover 90% of the lines",
+        "a tenth of its first layer's neurons depend mostly on x",
+        "ratio neurons are commonest in layer 3",
+    ],
+    departures=f"A neuron's kind is whatever explains over half of its variance; ours are SwiGLU, not ReLU. {DEEP}",
+)
+def neurons(study: Study) -> Finding:
+    deep = study.subjects("deep")
+    coverage, by_x = across(deep, "neurons", "coverage").max(1), across(deep, "neurons", "x")[:, 0]
+    commonest = across(deep, "neurons", "ratio").argmax(1)
+    return Finding(
+        f"Lines covered: {percent(coverage)}. First-layer neurons of x: {percent(by_x)}. Ratio neurons are commonest in layer {_blocks(commonest)}.",
+        f"Untrained: {percent(across([deep[0].at(0)], 'neurons', 'coverage').max())} covered.",
+        [generalise(deep) and (coverage >= 0.9).all(), (by_x >= 0.1).all(), (commonest == 2).all()],
+        runs_of(deep),
+    )
+
+
+@claim(
+    "G12",
+    CHAPTER,
+    "Queries with the same ratio y/x have similar block outputs.",
+    paper="Block 1 at depth 2 and block 3 at depth 4, in a figure that we know only at second hand.",
+    criteria=[
+        "both models generalise, and in some block the cosine is 0.2 higher within a ratio than between ratios",
+        "that gap is widest in the shallow model's block 1",
+        "and in the deep model's block 3",
+    ],
+    departures=f"Read at the y token. {DEEP}",
+)
+def similarity(study: Study) -> Finding:
+    shallow, deep = study.subjects("analysed"), study.subjects("deep")
+    few, many, untrained = (
+        across(models, "similarity", "same") - across(models, "similarity", "different")
+        for models in (shallow, deep, [shallow[0].at(0)])
+    )
+    return Finding(
+        f"Widest gap: shallow {decimals(few.max(1))} in block {_blocks(few.argmax(1))}; deep {decimals(many.max(1))} in block {_blocks(many.argmax(1))}.",
+        f"Untrained: {decimals(abs(untrained.max()))}.",
+        [
+            generalise([*shallow, *deep]) and min(*few.max(1), *many.max(1)) >= 0.2,
+            (few.argmax(1) == 0).all(),
+            (many.argmax(1) == 2).all(),
+        ],
+        runs_of(shallow, deep),
+    )
+
+
+@claim(
+    "G13",
+    CHAPTER,
+    "Replacing the circle head by its mean destroys accuracy.",
+    paper="It falls to chance. Depth 2 suffers from losing any head; depth 4 loses under 5% with three key heads and its last layer.",
+    criteria=[
+        "the shallow model generalises, and falls to within five points of chance without its circle head",
+        "it loses five points without any one head",
+        "the deep model loses under five points with only three heads and its last layer",
+    ],
+    departures=f"Accuracy is on matchable queries of unseen tasks and inputs. {DEEP}",
+)
+def ablation(study: Study) -> Finding:
+    shallow, deep = study.subjects("analysed"), study.subjects("deep")
+    intact, each = across(shallow, "ablation", "intact"), across(shallow, "ablation", "each")
+    layer, head = (across(shallow, "circles", 0, key).astype(int) for key in ("layer", "head"))
+    without, mildest = each[np.arange(len(each)), layer, head], each.max((1, 2))
+    whole, kept = across(deep, "ablation", "intact"), across(deep, "ablation", "key_heads_only")
+    return Finding(
+        f"Shallow: {percent(intact)} falls to {percent(without)} (chance {percent(1 / shallow[0].p)}). "
+        f"Deep: {percent(whole)} becomes {percent(kept)} with the key heads only.",
+        f"Without the head that matters least: {percent(mildest)}.",
+        [
+            generalise(shallow) and (without <= 1 / shallow[0].p + 0.05).all(),
+            (mildest <= intact - 0.05).all(),
+            (kept > whole - 0.05).all(),
+        ],
+        runs_of(shallow, deep),
+    )
+
+
+@claim(
+    "G14",
+    CHAPTER,
+    "Linear probes cannot read the task (a, b), and barely read the scale factor.",
+    paper="(a, b) at chance on unseen tasks; the one-shot scale factor at 15 to 20%, where chance is 3%.",
+    criteria=[
+        "the model generalises and a probe reads x at 90%, yet a and b stay within five points of chance",
+        "the scale factor is read at between twice chance and 50%",
+    ],
+    departures=f"Linear discriminants on each block's output, at the best block. {SMALL}",
+)
+def probes(study: Study) -> Finding:
+    models = study.subjects("analysed")
+    a, b, scale, x = (across(models, "probes", target, "true").max(1) for target in ("a", "b", "scale", "x"))
+    chance = 1 / models[0].p
+    return Finding(
+        f"a: {percent(a)}; b: {percent(b)}; scale factor: {percent(scale)} (chance {percent(chance)}).",
+        f"x: {percent(x)}. Shuffled scale factors: {percent(across(models, 'probes', 'scale', 'shuffled').max(1))}.",
+        [
+            generalise(models) and (x >= 0.9).all() and max(*a, *b) <= chance + 0.05,
+            ((scale >= 2 * chance) & (scale <= 0.5)).all(),
+        ],
+        runs_of(models),
+    )

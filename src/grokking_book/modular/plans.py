@@ -1,0 +1,73 @@
+"""The models and grids that stand for the paper's at each scale."""
+
+from dataclasses import dataclass
+
+from ..core.config import RunConfig
+from .recipes import DEEP, MODULAR, P29, PAPER, PHASE, PLAIN, QUICK
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The configs and grids of one scale."""
+
+    models: dict[str, RunConfig]  # by role
+    task_counts: tuple[int, ...]
+    alphas: tuple[float, ...]  # the last is the line along which depth and p vary
+    depth_counts: tuple[int, ...]
+    depths: tuple[int, ...]
+    moduli: tuple[int, ...]
+    repeated: tuple[tuple[int, float], ...] = ()  # (task count, alpha) of the cells that get three seeds
+
+
+_BRIEF = QUICK.set(steps=400, examples=8, batch=32, evaluations=8, eval_size=64, snapshots=())
+_PAPER_DEEP = PAPER.set(depth=4, n_tasks=384, alpha=0.8, batch=1536)
+PLANS = {
+    "book": Plan(
+        {
+            "everyday": MODULAR,
+            "analysed": P29,
+            "deep": DEEP,
+            "memoriser": P29.set(n_tasks=4, examples=16, steps=2000, snapshots=()),
+            "plain": PLAIN,
+            "cell": PHASE,
+            "transient": PHASE.set(depth=6, n_tasks=16, steps=6000, evaluations=40),
+        },
+        task_counts=(4, 8, 12, 16, 24, 32, 128),
+        alphas=(0.3, 0.5, 0.7, 0.9),
+        depth_counts=(8, 16, 32, 128),
+        depths=(1, 2, 4, 6),
+        moduli=(7, 11),
+    ),
+    "quick": Plan(
+        {
+            "everyday": QUICK,
+            "analysed": QUICK,
+            "deep": QUICK.set(depth=4, snapshots=()),
+            "memoriser": _BRIEF.set(n_tasks=4),
+            "plain": _BRIEF.set(curriculum=()),
+            "cell": _BRIEF,
+            "transient": _BRIEF.set(depth=4, n_tasks=12, steps=600),
+        },
+        task_counts=(4, 36),
+        alphas=(0.4, 0.85),
+        depth_counts=(4, 36),
+        depths=(1, 2),
+        moduli=(5,),
+    ),
+    "paper": Plan(
+        {
+            "everyday": PAPER,
+            "analysed": PAPER,
+            "deep": _PAPER_DEEP,
+            "memoriser": PAPER.set(n_tasks=8),
+            "plain": PAPER,  # the paper has no curriculum to control for
+            "cell": PAPER.set(depth=6, snapshots=()),
+            "transient": PAPER.set(depth=6, n_tasks=256, snapshots=()),
+        },
+        task_counts=(8, 16, 32, 64, 128, 256, 512),
+        alphas=(0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8),
+        depth_counts=(8, 16, 32, 64, 128, 256, 512),
+        depths=(1, 2, 4, 6),
+        moduli=(37, 47),
+    ),
+}

@@ -1,0 +1,72 @@
+"""A model under analysis, whether it comes from a run or from the authors' checkpoint."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, cast
+
+from ..core.device import choose_device
+from ..core.errors import InputError
+from ..core.files import plain
+from ..core.model import Transformer
+from ..core.store import Run
+from .authors import load_checkpoint
+from .data import Data
+from .measurements import MEASUREMENTS
+from .task import ModularTask
+
+CHECKPOINT_SEQUENCES = 128  # their models are about fifty times the size of ours
+
+
+@dataclass
+class Subject:
+    name: str
+    source: Run | Transformer
+    device: str = "cpu"
+    step: int | None = None  # of the run's snapshot; by default the last
+    _measured: dict[str, Any] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def of_checkpoint(cls, path: str | Path, device: str = "cpu") -> "Subject":
+        return cls("checkpoint", load_checkpoint(path).to(choose_device(device)), device)
+
+    @property
+    def run(self) -> Run | None:
+        return self.source if isinstance(self.source, Run) else None
+
+    @cached_property
+    def model(self) -> Transformer:
+        return self.source.model(self.step, self.device) if isinstance(self.source, Run) else self.source
+
+    @cached_property
+    def data(self) -> Data:
+        if self.run:
+            return cast(ModularTask, self.run.task).data()
+        return Data.unsplit(self.model.shape.outputs, CHECKPOINT_SEQUENCES, self.model.shape.context // 3 + 1)
+
+    @property
+    def p(self) -> int:
+        return self.data.p
+
+    @property
+    def label(self) -> str:
+        return f"{self.name}: depth {self.model.config.layers}, p = {self.p}"
+
+    def measure(self, name: str) -> Any:
+        """One of `MEASUREMENTS`, as JSON values: the run's stored result, else taken now."""
+        if name not in self._measured:
+            self._measured[name] = (
+                self.run.measurement(name, self.step, self.device)
+                if self.run
+                else plain(MEASUREMENTS[name](self.model, self.data))
+            )
+        return self._measured[name]
+
+    def at(self, step: int) -> "Subject":
+        """The same run earlier in its training. Step 0 is the untrained model."""
+        if not self.run:
+            raise InputError("A checkpoint has no earlier steps.")
+        return Subject(f"step {step}" if step else "untrained", self.run, self.device, step)
+
+    def over_training(self) -> dict[int, "Subject"]:
+        return {step: self.at(step) for step in (0, *self.run.snapshots)} if self.run else {}

@@ -1,0 +1,5 @@
+# The phase diagram.
+recipe: modular-phase
+grid:
+  alpha: [0.9, 0.7, 0.5, 0.3]
+  n_tasks: [4, 8, 12, 16, 24, 32, 128]

@@ -1,0 +1,3 @@
+# The model with no curriculum that the chapters open.
+recipe: modular-plain
+ships: weights
