@@ -1,6 +1,6 @@
 """The settings of the modular task."""
 
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -12,17 +12,20 @@ if TYPE_CHECKING:
     from .task import ModularTask
 
 MAX_P = 251
+Skew = Annotated[float, Field(ge=0, le=8)]
 
 
 class Stage(Settings):
     """A curriculum stage: an easier way to draw a sequence's inputs from the training split."""
 
     lines: int = Field(0, ge=0, le=MAX_P, description="lines through the origin in a sequence; 0 for all")
-    skew: float = Field(0, ge=0, le=8, description="an input's weight is x^-skew (y^-skew where x = 0)")
-    line_skew: float = Field(0, ge=0, le=8, description="and rank^-line_skew of its line, the two axes first")
-    basis: bool = Field(False, description="only the first two inputs are skewed, and lie on different lines")
-    sum_skew: float = Field(
-        0, ge=0, le=8, description="later inputs, c1 and c2 times those, weigh (c1 c2)^-this"
+    skew: Skew = Field(0, description="an input's weight is x^-skew (y^-skew where x = 0)")
+    basis: tuple[Skew, Skew] | None = Field(
+        None,
+        description="draw only the first two inputs that way, on different lines, and favour the axes with these powers",
+    )
+    sum_skew: Skew = Field(
+        0, description="a later input, c1 and c2 times those two, has weight (c1 c2)^-sum_skew"
     )
     examples: int = Field(0, ge=0, description="a shorter sequence for this stage; 0 for the usual")
     gate: float = Field(0.8, ge=0, le=1, description="accuracy at which the stage ends")

@@ -57,12 +57,14 @@ class ModularTask(Task):
             levels = torch.rand(rows, count, generator=generator, device=device) * cumulative[:, -1:]
             return torch.searchsorted(cumulative, levels, right=True).clamp(max=len(self.lines) - 1)
 
-        if not (stage.lines or stage.skew or stage.line_skew or stage.basis):
+        if not (stage.lines or stage.skew or stage.basis):
             return uniform(length)
-        weights = self.radius**-stage.skew * self.line_rank**-stage.line_skew
+        weights = self.radius**-stage.skew
         if stage.basis:
-            first = weighted(weights, 1)
-            second = weighted(weights * (self.lines[first] != self.lines), 1)
+            first = weighted(weights * self.line_rank ** -stage.basis[0], 1)
+            second = weighted(
+                weights * self.line_rank ** -stage.basis[1] * (self.lines[first] != self.lines), 1
+            )
             rest = weighted(self._simplicity(first, second) ** stage.sum_skew, length - 2)
             return torch.cat([first, second, rest], 1)
         if stage.lines:
