@@ -2,4 +2,4 @@
 recipe: modular-phase
 grid:
   depth: [1, 4, 6]
-  n_tasks: [8, 16, 32, 128]
+  n_tasks: [8, 32, 128]

@@ -2,4 +2,4 @@
 recipe: modular-phase
 grid:
   p: [7, 11]
-  n_tasks: [4, 8, 12, 16, 24, 32]
+  n_tasks: [4, 8, 12, 16, 32]

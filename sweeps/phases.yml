@@ -2,4 +2,4 @@
 recipe: modular-phase
 grid:
   alpha: [0.9, 0.7, 0.5, 0.3]
-  n_tasks: [4, 8, 12, 16, 24, 32, 128]
+  n_tasks: [4, 8, 12, 16, 32, 128]

@@ -1,0 +1,1 @@
+"""Rerun papers on how small transformers come to generalise. Start from `core` and `modular`."""

@@ -13,8 +13,8 @@ import torch
 from .core.config import RunConfig
 from .core.cost import matmul_rate, optimizer_flops, step_flops, wait_for
 from .core.device import choose_device, hardware_name
-from .core.errors import InputError
 from .core.step import Stepper
+from .errors import InputError
 
 Step = Callable[[int], object]
 ROUND_SECONDS = 0.25
@@ -26,9 +26,7 @@ def _peer(config: RunConfig, device: torch.device) -> Step:
     try:
         import transformers
     except ImportError:
-        raise InputError(
-            "The benchmark's peer needs transformers. In the checkout, run: pip install '.[lm]'"
-        ) from None
+        raise InputError("The benchmark's peer needs transformers. In the checkout, run: pip install '.[lm]'") from None
     ours, model = Stepper(config, device), config.model
     task = ours.task
     shared: dict[str, Any] = {
@@ -43,9 +41,7 @@ def _peer(config: RunConfig, device: torch.device) -> Step:
         "eos_token_id": None,
     }
     if model.mlp == "swiglu":
-        shape = transformers.AutoConfig.for_model(
-            "llama", intermediate_size=model.mlp_ratio * model.width, **shared
-        )
+        shape = transformers.AutoConfig.for_model("llama", intermediate_size=model.mlp_ratio * model.width, **shared)
     else:
         dropouts = dict.fromkeys(("attn_pdrop", "embd_pdrop", "resid_pdrop"), model.dropout)
         shape = transformers.AutoConfig.for_model(
@@ -92,9 +88,7 @@ def benchmark(config: RunConfig, device: str = "auto", rounds: int = 15) -> dict
     where = choose_device(device)
     if where.type == "cpu":
         config = config.set(
-            batch=max(
-                1, min(config.train.batch, int(CPU_STEP_FLOPS / step_flops(config) * config.train.batch))
-            )
+            batch=max(1, min(config.train.batch, int(CPU_STEP_FLOPS / step_flops(config) * config.train.batch)))
         )
     stepper, peer = Stepper(config, where), _peer(config, where)
 
@@ -119,9 +113,7 @@ def benchmark(config: RunConfig, device: str = "auto", rounds: int = 15) -> dict
         "tokens_per_second": tokens / seconds,
         "peer": "Llama" if config.model.mlp == "swiglu" else "GPT-2",
         "peer_tokens_per_second": tokens / statistics.median(peer_times),
-        "speedup_over_peer": statistics.median(
-            theirs / mine for theirs, mine in zip(peer_times, times, strict=True)
-        ),
+        "speedup_over_peer": statistics.median(theirs / mine for theirs, mine in zip(peer_times, times, strict=True)),
         "step_flops": flops,
         "optimizer_flops": optimizer_flops(config),
         "matmul_peak_flops": peak,

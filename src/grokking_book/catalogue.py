@@ -3,7 +3,7 @@
 from . import modular
 from .core.claims import Result
 from .core.config import Recipe
-from .core.errors import unknown
+from .errors import unknown
 
 RECIPES: dict[str, Recipe] = {**modular.RECIPES}
 

@@ -1,13 +1,11 @@
 """Chapters as programs: check their parameters, execute them with papermill, and render the result.
 
-`python -m grokking_book.chapters build|refresh` is what `make book` and `make notebooks` run.
+`python -m grokking_book.chapters FOLDER [CHAPTER]...` is what `make book` and `make notebooks` run.
 """
 
 import ast
-import io
 import os
 import re
-import shutil
 import sys
 import tempfile
 from collections.abc import Mapping
@@ -19,10 +17,9 @@ import nbformat
 import papermill
 from nbformat import NotebookNode
 
-from .catalogue import check_parameters
-from .core.errors import ChapterError, InputError, unknown
 from .core.files import write_bytes
 from .core.progress import say
+from .errors import ChapterError, InputError, unknown
 from .yamlfile import parse_value
 
 _PACKAGE = Path(__file__).parent
@@ -52,10 +49,13 @@ def read_source(source: Path) -> NotebookNode:
     return notebook
 
 
+def _tagged(notebook: NotebookNode, tag: str) -> list[str]:
+    return [cell.source for cell in notebook.cells if tag in cell.metadata.get("tags", ())]
+
+
 def defaults(notebook: NotebookNode) -> dict[str, Any]:
     """The parameters that a notebook declares."""
-    cells = (cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", ()))
-    lines = [line for cell in cells for line in ast.parse(cell.source).body]
+    lines = [line for code in _tagged(notebook, "parameters") for line in ast.parse(code).body]
     return {
         ast.unparse(line.target): ast.literal_eval(line.value)
         for line in lines
@@ -73,9 +73,7 @@ def execute(notebook: NotebookNode, parameters: Mapping[str, Any], target: Path)
             )
         except papermill.PapermillExecutionError as error:
             kind = InputError if error.ename in ("InputError", "DamagedError") else ChapterError
-            raise kind(
-                f"{error.ename}: {error.evalue}\nThe notebook, as far as it ran, is {target}."
-            ) from None
+            raise kind(f"{error.ename}: {error.evalue}\nThe notebook, as far as it ran, is {target}.") from None
         finally:
             if raw.exists():
                 write_bytes(target, (nbformat.writes(_tidy(nbformat.read(raw, 4))) + "\n").encode())
@@ -100,11 +98,10 @@ def rerun(chapter: str, parameters: Mapping[str, Any], out: Path) -> tuple[Path,
     for name, value in parameters.items():
         if name not in declared:
             raise unknown("parameter", name, declared)
-        given[name] = (
-            parse_value(value) if isinstance(value, str) and not isinstance(declared[name], str) else value
-        )
-    if declared:
-        check_parameters(source.stem, declared | given)
+        given[name] = parse_value(value) if isinstance(value, str) and not isinstance(declared[name], str) else value
+    # The chapter's own check, run here so that a bad value need not wait for a kernel.
+    for code in _tagged(notebook, "check"):
+        exec(code, declared | given)
     if out.resolve() == BOOK.resolve():
         raise InputError(f"--out {out} would overwrite the book's own notebook. Choose another folder.")
     existing = next(folder for folder in (out.absolute(), *out.absolute().parents) if folder.exists())

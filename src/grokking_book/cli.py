@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
-from .core.errors import ChapterError, DivergedError, InputError, unknown
+from .errors import ChapterError, DivergedError, InputError, unknown
 
 if TYPE_CHECKING:
     from .core.store import Run
@@ -26,9 +26,7 @@ app = typer.Typer(
 Json = Annotated[bool, Option("--json", help="Print one JSON document and nothing else.")]
 Device = Annotated[str, Option(help="auto, cpu, cuda, cuda:N or mps.")]
 Fresh = Annotated[bool, Option("--fresh", help="Train again, ignoring finished runs.")]
-RunName = Annotated[
-    str, Argument(metavar="RUN", help="A recipe, a run's folder, or a checkpoint of He et al.")
-]
+RunName = Annotated[str, Argument(metavar="RUN", help="A recipe, a run's folder, or a checkpoint of He et al.")]
 
 
 def _print(document: Any, as_json: bool, text: str) -> None:
@@ -46,12 +44,7 @@ def _table(rows: dict[str, Any]) -> str:
 
 def _run_table(run: "Run") -> str:
     return _table(
-        {
-            "path": run.path,
-            "seconds": run.provenance["seconds"],
-            **run.metrics,
-            "flops": float(run.provenance["flops"]),
-        }
+        {"path": run.path, "seconds": run.provenance["seconds"], **run.metrics, "flops": float(run.provenance["flops"])}
     )
 
 
@@ -86,12 +79,9 @@ def _open(name: str, weights: bool) -> "Run | Path":
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
 def run(
     words: Annotated[
-        list[str],
-        Argument(metavar="CHAPTER [-p NAME VALUE]...", help="3, 03 or 03_shot_scaling, then any parameters."),
+        list[str], Argument(metavar="CHAPTER [-p NAME VALUE]...", help="3, 03 or 03_shot_scaling, then any parameters.")
     ],
-    file: Annotated[
-        Path | None, Option("--file", "-f", help="A YAML file of parameters; -p overrides it.")
-    ] = None,
+    file: Annotated[Path | None, Option("--file", "-f", help="A YAML file of parameters; -p overrides it.")] = None,
     out: Annotated[Path, Option(help="The folder for the .ipynb and .html.")] = Path("reruns"),
 ) -> None:
     """Execute a chapter with your own parameters."""
@@ -167,27 +157,21 @@ def show(name: RunName, as_json: Json = False) -> None:
     if isinstance(found, Path):
         model = load_checkpoint(found)
         known = {"path": str(found.absolute()), "p": model.shape.outputs}
-        unrecorded = {"metrics": {}, **dict.fromkeys(("seconds", "flops", "ood_tasks", "test_inputs"))}
+        unrecorded: dict[str, Any] = {"metrics": {}, **dict.fromkeys(("seconds", "flops", "ood_tasks", "test_inputs"))}
         _print(
-            known | {"config": {"model": dict(model.config)}} | unrecorded,
-            as_json,
-            _table(known | dict(model.config)),
+            known | {"config": {"model": dict(model.config)}} | unrecorded, as_json, _table(known | dict(model.config))
         )
     else:
         if found.snapshots:
             found.model()  # a damaged run should not look healthy
-        settings = {
-            key: len(value) if key == "curriculum" else value for key, value in found.config.flat().items()
-        }
+        settings = {key: len(value) if key == "curriculum" else value for key, value in found.config.flat().items()}
         _print(found.summary() | found.task.describe(), as_json, f"{_table(settings)}\n\n{_run_table(found)}")
 
 
 @app.command()
 def predict(
     name: RunName,
-    file: Annotated[
-        Path | None, Argument(help="One prompt a line, x y z ... x y. Default: standard input.")
-    ] = None,
+    file: Annotated[Path | None, Argument(help="One prompt a line, x y z ... x y. Default: standard input.")] = None,
     as_json: Json = False,
 ) -> None:
     """Answer prompts with a modular model."""
@@ -210,17 +194,11 @@ def predict(
 @app.command()
 def sweep(
     file: Annotated[Path, Argument(help="A YAML file with recipe, set, grid, seeds and slurm.")],
-    jobs: Annotated[
-        int | None, Option(min=1, help="Most runs at once. Default: one a core, or one a GPU.")
-    ] = None,
+    jobs: Annotated[int | None, Option(min=1, help="Most runs at once. Default: one a core, or one a GPU.")] = None,
     slurm: Annotated[bool, Option("--slurm", help="Submit a job array, and wait for it.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="List the runs and estimate their time.")] = False,
-    csv: Annotated[
-        Path | None, Option(help="Where the results go. Default: FILE's name with .csv, here.")
-    ] = None,
-    ship: Annotated[
-        bool, Option("--ship", help="Copy the finished runs into the package (for contributors).")
-    ] = False,
+    csv: Annotated[Path | None, Option(help="Where the results go. Default: FILE's name with .csv, here.")] = None,
+    ship: Annotated[bool, Option("--ship", help="Copy the finished runs into the package (for contributors).")] = False,
     fresh: Fresh = False,
     device: Device = "auto",
 ) -> None:

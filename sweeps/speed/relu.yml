@@ -1,3 +1,3 @@
-# The modular recipe with the paper's MLP.
+# The modular recipe with the paper's kind of MLP, and as many weights.
 recipe: modular
-set: {mlp: relu, mlp_ratio: 4}
+set: {mlp: relu, mlp_ratio: 3}

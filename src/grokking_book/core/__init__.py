@@ -1,0 +1,16 @@
+"""What no paper owns: the model, hooks, training, stored runs and claims."""
+
+from ..errors import DivergedError, InputError
+from .activations import hooks, patch, run_with_cache
+from .analysis import collect, pca, probe
+from .config import ModelConfig, RunConfig, Shape, TaskConfig, TrainConfig
+from .model import Transformer
+from .runs import find_run, get_run
+from .store import Run
+from .task import Batch, Task
+
+__all__ = [
+    "Batch", "DivergedError", "InputError", "ModelConfig", "Run", "RunConfig", "Shape", "Task", "TaskConfig",
+    "TrainConfig", "Transformer", "collect", "find_run", "get_run", "hooks", "patch", "pca", "probe",
+    "run_with_cache",
+]  # fmt: skip

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .hooks import run_with_cache
+from .activations import run_with_cache
 from .model import EVERY_POSITION, Transformer
 
 CHUNK_TOKENS = 4096  # in a forward pass, which bounds memory however much is evaluated

@@ -14,9 +14,7 @@ Evidence = TypeVar("Evidence")
 
 def percent(values: Any) -> str:
     """One share or several as percentages; 'n/a' where there was nothing to measure."""
-    return ", ".join(
-        "n/a" if np.isnan(value) else f"{value:.0%}" for value in np.array(values, dtype=float).ravel()
-    )
+    return ", ".join("n/a" if np.isnan(value) else f"{value:.0%}" for value in np.array(values, dtype=float).ravel())
 
 
 class NotRun(Exception):

@@ -16,7 +16,7 @@ from pydantic import (
     model_validator,
 )
 
-from .errors import explain, unknown
+from ..errors import explain, unknown
 
 if TYPE_CHECKING:
     from .task import Task
@@ -75,21 +75,15 @@ class ModelConfig(Settings):
     mlp: Literal["relu", "gelu", "swiglu", "none"] = Field("relu", description="relu, gelu, swiglu or none")
     mlp_ratio: int = Field(4, ge=1, le=16, description="neurons in a block, as a multiple of the width")
     positions: Literal["rotary", "learned"] = Field("rotary", description="rotary or learned")
-    rotary_base: float = Field(
-        10_000, gt=1, description="about the ratio of the fastest rotation to the slowest"
-    )
+    rotary_base: float = Field(10_000, gt=1, description="about the ratio of the fastest rotation to the slowest")
     rotary_speed: float = Field(1, gt=0, description="the fastest rotation, in radians a token")
     roles: int = Field(0, ge=0, le=64, description="add an embedding of the position modulo this; 0 for none")
     tied: bool = Field(True, description="read logits out with the token embedding")
     norm_bias: bool = Field(False, description="give LayerNorm a bias")
-    dropout: float = Field(
-        0, ge=0, lt=1, description="on embeddings, attention patterns and residual updates"
-    )
+    dropout: float = Field(0, ge=0, lt=1, description="on embeddings, attention patterns and residual updates")
     init_std: float = Field(0.02, gt=0, description="initial size of the blocks' weights")
     embed_std: float = Field(0.02, gt=0, description="initial size of the embeddings")
-    shrink_mlp_init: bool = Field(
-        False, description="divide the MLP's initial output weights by sqrt(2 layers)"
-    )
+    shrink_mlp_init: bool = Field(False, description="divide the MLP's initial output weights by sqrt(2 layers)")
 
     @property
     def layers(self) -> int:
@@ -99,9 +93,7 @@ class ModelConfig(Settings):
     def _heads_fit(self) -> Self:
         unit = self.heads * (2 if self.positions == "rotary" else 1)
         if self.width % unit:
-            raise ValueError(
-                f"width={self.width} does not suit heads={self.heads}. Use a multiple of {unit}."
-            )
+            raise ValueError(f"width={self.width} does not suit heads={self.heads}. Use a multiple of {unit}.")
         return self
 
 
@@ -116,20 +108,12 @@ class TrainConfig(Settings):
     weight_decay: float = Field(0, ge=0, description="on every matrix, once any curriculum has ended")
     curriculum_decay: float = Field(0, ge=0, description="weight decay while the curriculum lasts")
     clip: float = Field(1, ge=0, description="largest gradient norm; 0 for no clipping")
-    schedule: Literal["constant", "linear", "cosine"] = Field(
-        "linear", description="constant, linear or cosine"
-    )
+    schedule: Literal["constant", "linear", "cosine"] = Field("linear", description="constant, linear or cosine")
     warmup: int = Field(100, ge=0, description="steps to rise from 1% of lr")
-    cooldown: float = Field(
-        0.3, gt=0, le=1, description="last share of the steps over which a linear schedule falls"
-    )
+    cooldown: float = Field(0.3, gt=0, le=1, description="last share of the steps over which a linear schedule falls")
     final_lr: float = Field(0.05, ge=0, le=1, description="last learning rate, as a share of lr")
-    evaluations: int = Field(
-        20, ge=1, le=10_000, description="evenly spaced evaluations, besides that at step 0"
-    )
-    snapshots: tuple[PositiveInt, ...] = Field(
-        (), description="steps whose weights are kept, besides the last"
-    )
+    evaluations: int = Field(20, ge=1, le=10_000, description="evenly spaced evaluations, besides that at step 0")
+    snapshots: tuple[PositiveInt, ...] = Field((), description="steps whose weights are kept, besides the last")
 
     @field_validator("betas")
     @classmethod
@@ -189,9 +173,7 @@ class RunConfig(Settings):
     def set(self, **changes: Any) -> Self:
         """A validated copy with some settings changed, such as `config.set(p=11, depth=4)`."""
         values = self.to_dict()
-        homes = {
-            name: values[part] for part in ("task", "model", "train") for name in dict(getattr(self, part))
-        }
+        homes = {name: values[part] for part in ("task", "model", "train") for name in dict(getattr(self, part))}
         homes["seed"] = values
         for name, value in (self.task.implied(changes) | changes).items():
             if name not in homes:

@@ -51,10 +51,7 @@ def wait_for(device: torch.device) -> None:
 
 def matmul_rate(device: torch.device, dtype: torch.dtype, size: int, repeats: int) -> float:
     """Operations a second in the fastest of some square matrix products."""
-    a, out = (
-        torch.ones(size, size, device=device, dtype=dtype),
-        torch.empty(size, size, device=device, dtype=dtype),
-    )
+    a, out = (torch.ones(size, size, device=device, dtype=dtype), torch.empty(size, size, device=device, dtype=dtype))
     best = float("inf")
     for _ in range(repeats):
         start = time.perf_counter()

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import torch
 
-from .errors import InputError, unknown
+from ..errors import InputError, unknown
 
 # Below this width a processor spends too little of a step in matmuls to repay bfloat16's casts.
 CPU_BFLOAT16_WIDTH = 128
@@ -43,9 +43,7 @@ def choose_precision(device: torch.device, width: int) -> torch.dtype:
         native = torch.cuda.get_device_capability(device) >= (8, 0)
     else:
         native = (
-            device.type == "cpu"
-            and width >= CPU_BFLOAT16_WIDTH
-            and bool(re.search("(amx|avx512)_bf16", _cpu_info()))
+            device.type == "cpu" and width >= CPU_BFLOAT16_WIDTH and bool(re.search("(amx|avx512)_bf16", _cpu_info()))
         )
     return torch.bfloat16 if native else torch.float32
 

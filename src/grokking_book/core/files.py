@@ -10,7 +10,7 @@ import numpy as np
 import safetensors.torch
 from torch import Tensor
 
-from .errors import DamagedError, InputError
+from ..errors import DamagedError, InputError
 
 
 def decode(content: bytes, source: object) -> str:

@@ -11,8 +11,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from .activations import Hook
 from .config import ModelConfig, Shape
-from .hooks import Hook
 
 Tap = Callable[[str, Tensor], Tensor]
 EVERY_POSITION = slice(None)
@@ -35,9 +35,7 @@ class Attention(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.heads, self.dropout = config.heads, config.dropout
-        self.q, self.k, self.v, self.out = (
-            nn.Linear(config.width, config.width, bias=False) for _ in range(4)
-        )
+        self.q, self.k, self.v, self.out = (nn.Linear(config.width, config.width, bias=False) for _ in range(4))
 
     def forward(self, x: Tensor, turn: Tensor | None, at: slice, tap: Tap) -> Tensor:
         q, k, v = self.q(x[:, at].contiguous()), self.k(x), self.v(x)  # [B, len(at), D] and twice [B, T, D]
@@ -69,9 +67,7 @@ class MLP(nn.Module):
         self.activation = {"relu": nn.ReLU, "gelu": nn.GELU, "swiglu": nn.SiLU}[config.mlp]()
 
     def forward(self, x: Tensor, tap: Tap) -> Tensor:
-        neurons = (
-            self.activation(self.up(x)) if self.gate is None else self.activation(self.gate(x)) * self.up(x)
-        )
+        neurons = self.activation(self.up(x)) if self.gate is None else self.activation(self.gate(x)) * self.up(x)
         return self.down(tap("mlp_post", neurons))
 
 
@@ -110,12 +106,8 @@ class Transformer(nn.Module):
         self.dropout = nn.Dropout(config.dropout)
         self.blocks = nn.ModuleList(Block(config) for _ in range(config.depth))
         self.final_norm = nn.LayerNorm(width, bias=config.norm_bias)
-        self.unembed = (
-            None if config.tied and not shape.vectors else nn.Linear(width, shape.outputs, bias=False)
-        )
-        self.register_buffer(
-            "turn", self._turns() if config.positions == "rotary" else None, persistent=False
-        )
+        self.unembed = None if config.tied and not shape.vectors else nn.Linear(width, shape.outputs, bias=False)
+        self.register_buffer("turn", self._turns() if config.positions == "rotary" else None, persistent=False)
         for name, weight in self.named_parameters():
             if weight.ndim == 2:
                 std = config.init_std if name.startswith("blocks") else config.embed_std
@@ -163,6 +155,4 @@ class Transformer(nn.Module):
 
     def read_out(self, x: Tensor) -> Tensor:
         """Outputs from a residual stream. On an earlier layer's stream this is the logit lens."""
-        return F.linear(
-            self.final_norm(x), self.embed.weight if self.unembed is None else self.unembed.weight
-        )
+        return F.linear(self.final_norm(x), self.embed.weight if self.unembed is None else self.unembed.weight)

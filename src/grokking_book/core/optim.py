@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -57,19 +58,14 @@ class Optimizer:
         self.momentum = {
             shape: torch.stack([wide(w) for w in group]).detach() * 0 for shape, group in self.groups.items()
         }
-        self.adamw = torch.optim.AdamW(
-            [{"params": decayed}, {"params": plain, "weight_decay": 0.0}],
-            betas=config.betas,
-            fused=model.device.type != "meta",
-        )
+        groups: list[dict[str, Any]] = [{"params": decayed}, {"params": plain, "weight_decay": 0.0}]
+        self.adamw = torch.optim.AdamW(groups, betas=config.betas, fused=model.device.type != "meta")
 
     @torch.no_grad()
     def step(self, lr: float, weight_decay: float) -> None:
         """Clip the gradients, apply them and clear them."""
         if self.config.clip:
-            torch.nn.utils.clip_grad_norm_(
-                self.weights, self.config.clip, foreach=self.weights[0].is_cuda or None
-            )
+            torch.nn.utils.clip_grad_norm_(self.weights, self.config.clip, foreach=self.weights[0].is_cuda or None)
         self.adamw.param_groups[0].update(lr=lr, weight_decay=weight_decay)
         self.adamw.param_groups[1].update(lr=lr)
         self.adamw.step()

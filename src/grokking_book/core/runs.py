@@ -5,10 +5,10 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from ..errors import DamagedError, InputError
 from .config import RunConfig
 from .cost import duration, estimate_seconds
 from .device import choose_device
-from .errors import DamagedError, InputError
 from .files import read_tensors, write_json, write_tensors
 from .progress import say
 from .store import SHIPPED, Run, is_finished, snapshot_path, user_runs
@@ -67,18 +67,14 @@ def _lock(folder: Path) -> FileLock:
     return lock
 
 
-def ship(run: Run, weights: bool, destination: Path = SHIPPED) -> None:
+def ship(run: Run, weights: bool) -> None:
     """Copy a run into the package: its metrics and, if asked, half-precision snapshots and their measurements."""
-    folder = destination / run.config.key
+    folder = SHIPPED / run.config.key
     if run.path != folder:
-        shutil.copytree(
-            run.path, folder, ignore=shutil.ignore_patterns("weights", "measurements"), dirs_exist_ok=True
-        )
+        shutil.copytree(run.path, folder, ignore=shutil.ignore_patterns("weights", "measurements"), dirs_exist_ok=True)
         for step in run.snapshots if weights else ():
             tensors, _ = read_tensors(snapshot_path(run.path, step))
-            write_tensors(
-                snapshot_path(folder, step), {name: tensor.half() for name, tensor in tensors.items()}
-            )
+            write_tensors(snapshot_path(folder, step), {name: tensor.half() for name, tensor in tensors.items()})
         shutil.rmtree(folder / "measurements", ignore_errors=True)
     shipped = Run.open(folder)
     for name in shipped.task.measurements() if shipped.snapshots else ():

@@ -29,9 +29,7 @@ class Stepper:
         self.precision = choose_precision(device, config.model.width)
         self.generator = torch.Generator("cpu" if device.type == "meta" else device)
         self.compiled = should_compile(device, config.train.steps)
-        self.forward = (
-            torch.compile(self.model, mode="reduce-overhead", dynamic=False) if self.compiled else self.model
-        )
+        self.forward = torch.compile(self.model, mode="reduce-overhead", dynamic=False) if self.compiled else self.model
 
     def batch(self, step: int, stage: int) -> Batch:
         """A step's batch. It is seeded from the step's number, so resuming needs no saved random state."""

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import platformdirs
 
+from ..errors import DamagedError, InputError
 from .config import RunConfig
 from .device import choose_device
-from .errors import DamagedError, InputError
 from .files import plain, read_json, read_tensors, write_json
 from .model import Transformer
 from .step import initial_model
@@ -24,11 +24,7 @@ SHIPPED = Path(__file__).parent.parent / "shipped"
 def user_runs() -> Path:
     """The folder that holds the user's own runs."""
     chosen = os.environ.get("GROKKING_BOOK_RUNS")
-    return (
-        Path(chosen).expanduser().absolute()
-        if chosen
-        else platformdirs.user_cache_path("grokking-book") / "runs"
-    )
+    return Path(chosen).expanduser().absolute() if chosen else platformdirs.user_cache_path("grokking-book") / "runs"
 
 
 def snapshot_path(folder: Path, step: int) -> Path:
@@ -66,15 +62,8 @@ class Run:
                 f"{path} has format {version!r}, and this release reads {FORMAT_VERSION}. Upgrade grokking-book."
             )
         if not is_finished(path):
-            raise InputError(
-                f"{path} has not finished training. Repeat the command that started it to resume."
-            )
-        return cls(
-            path,
-            RunConfig.parse(values),
-            read_json(path / "metrics.json"),
-            read_json(path / "provenance.json"),
-        )
+            raise InputError(f"{path} has not finished training. Repeat the command that started it to resume.")
+        return cls(path, RunConfig.parse(values), read_json(path / "metrics.json"), read_json(path / "provenance.json"))
 
     @cached_property
     def task(self) -> Task:
@@ -104,9 +93,7 @@ class Run:
         step = self.config.train.steps if step is None else step
         if step not in (0, *self.snapshots):
             remedy = (
-                f"Choose from {self.snapshots}."
-                if self.snapshots
-                else "Get it with get_run(config, weights=True)."
+                f"Choose from {self.snapshots}." if self.snapshots else "Get it with get_run(config, weights=True)."
             )
             raise InputError(f"{self.path} holds no weights for step {step}. {remedy}")
         path, model = snapshot_path(self.path, step), initial_model(self.config)

@@ -37,11 +37,7 @@ class Task(ABC):
     def score(self, outputs: Tensor, batch: Batch) -> Tensor:
         """How well a batch went, from 0 to 1. `passed` is given its recent mean."""
         right = (outputs.argmax(-1) == batch.targets).float()
-        return (
-            right.mean()
-            if batch.gated is None
-            else (right * batch.gated).sum() / batch.gated.sum().clamp(min=1)
-        )
+        return right.mean() if batch.gated is None else (right * batch.gated).sum() / batch.gated.sum().clamp(min=1)
 
     def passed(self, stage: int, score: float, progress: float) -> bool:
         """Whether to leave a curriculum stage, when `progress` (0 to 1) of the run is done."""
@@ -57,7 +53,5 @@ class Task(ABC):
 
     def to(self, device: torch.device) -> "Task":
         """Move the tensors that batches are made from."""
-        vars(self).update(
-            {name: value.to(device) for name, value in vars(self).items() if isinstance(value, Tensor)}
-        )
+        vars(self).update({name: value.to(device) for name, value in vars(self).items() if isinstance(value, Tensor)})
         return self

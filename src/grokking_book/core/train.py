@@ -12,10 +12,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..errors import DivergedError
 from .config import TRAINING_VERSION, RunConfig
 from .cost import step_flops
 from .device import hardware_name
-from .errors import DivergedError
 from .files import plain, read_tensors, write_json, write_tensors
 from .progress import Progress, say
 from .step import Stepper
@@ -140,27 +140,20 @@ class Trainer:
         self._tick()
         state, stepper = self.state, self.stepper
         write_json(
-            self.folder / "metrics.json",
-            {name: [row[name] for row in state.history] for name in state.history[0]},
+            self.folder / "metrics.json", {name: [row[name] for row in state.history] for name in state.history[0]}
         )
         provenance = {
             "seconds": round(state.seconds, 2),
             "core_seconds": round(state.core_seconds, 2),
             "flops": state.flops,
             "stage_ends": state.stage_ends,
-            "curriculum_end": max(state.stage_ends, default=0)
-            if state.stage == stepper.task.stages
-            else state.step,
+            "curriculum_end": max(state.stage_ends, default=0) if state.stage == stepper.task.stages else state.step,
             "hardware": hardware_name(stepper.device),
             "threads": torch.get_num_threads(),
             "precision": str(stepper.precision).removeprefix("torch."),
             "training_version": TRAINING_VERSION,
             "commit": source_commit(),
-            "versions": {
-                "python": platform.python_version(),
-                "torch": str(torch.__version__),
-                "numpy": np.__version__,
-            },
+            "versions": {"python": platform.python_version(), "torch": str(torch.__version__), "numpy": np.__version__},
         }
         write_json(self.folder / "provenance.json", provenance, indent=1)
         (self.folder / CHECKPOINT).unlink()

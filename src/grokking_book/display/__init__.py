@@ -6,15 +6,4 @@ from .figure import Picture, canvas, picture
 from .live import live
 from .text import Text, scorecard, table, verdicts
 
-__all__ = [
-    "Picture",
-    "Text",
-    "canvas",
-    "explorer",
-    "live",
-    "percent",
-    "picture",
-    "scorecard",
-    "table",
-    "verdicts",
-]
+__all__ = ["Picture", "Text", "canvas", "explorer", "live", "percent", "picture", "scorecard", "table", "verdicts"]

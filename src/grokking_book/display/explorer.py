@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..core.errors import InputError
+from ..errors import InputError
 from .figure import Picture
 
 ON_INPUT = (

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from ..core.progress import in_live_notebook
+from ..core import progress
 from .text import Text
 
 
@@ -14,7 +14,7 @@ def live(function: Callable[..., object], **ranges: tuple[int, int]) -> Any:
     """
     from IPython.display import display
 
-    if in_live_notebook():
+    if progress.in_live_notebook():
         import ipywidgets
 
         sliders = {
@@ -23,6 +23,4 @@ def live(function: Callable[..., object], **ranges: tuple[int, int]) -> Any:
         }
         return ipywidgets.interactive(lambda **values: display(function(**values)), **sliders)
     display(function(**{name: (low + high) // 2 for name, (low, high) in ranges.items()}))
-    return Text(
-        f"*Run this chapter in Jupyter to get sliders for {', '.join(f'`{name}`' for name in ranges)}.*"
-    )
+    return Text(f"*Run this chapter in Jupyter to get sliders for {', '.join(f'`{name}`' for name in ranges)}.*")

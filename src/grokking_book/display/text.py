@@ -56,9 +56,7 @@ def verdicts(results: Iterable[Result]) -> Text:
             "Departures": result.departures,
         }
         lines = [f"- *{name}:* {escape(text)}" for name, text in facts.items() if text]
-        blocks.append(
-            "\n".join([f"**{result.id}. {escape(result.statement)} — {_verdict(result)}**", "", *lines])
-        )
+        blocks.append("\n".join([f"**{result.id}. {escape(result.statement)} — {_verdict(result)}**", "", *lines]))
     return Text("\n\n".join(blocks))
 
 
@@ -75,6 +73,4 @@ def scorecard(results: Sequence[Result]) -> Text:
         )
         for result in results
     ]
-    return Text(
-        f"Of {len(results)} claims: {tally}.\n\n{_table([('Id', 'Claim', 'Verdict', 'Chapter'), *rows])}"
-    )
+    return Text(f"Of {len(results)} claims: {tally}.\n\n{_table([('Id', 'Claim', 'Verdict', 'Chapter'), *rows])}")

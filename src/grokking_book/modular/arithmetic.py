@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor
 
-from ..core.errors import InputError
+from ..errors import InputError
 
 
 def is_prime(n: int) -> bool:

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from ..core.config import ModelConfig, Shape
-from ..core.errors import InputError
 from ..core.model import Transformer
+from ..errors import InputError
 from .arithmetic import is_prime
 from .config import MAX_P
 
@@ -40,14 +40,10 @@ def load_checkpoint(path: str | Path) -> Transformer:
         raise InputError(
             f"{refusal}: it is truncated, or holds more than tensors. Give a plain state dict (.pth)."
         ) from None
-    if not isinstance(saved, dict) or not all(
-        isinstance(k, str) and isinstance(v, Tensor) for k, v in saved.items()
-    ):
+    if not isinstance(saved, dict) or not all(isinstance(k, str) and isinstance(v, Tensor) for k, v in saved.items()):
         raise InputError(f"{refusal}: it is not a plain state dict.")
     try:
-        return _convert(
-            {re.sub(r"^(_orig_mod\.|module\.)+", "", name): value.float() for name, value in saved.items()}
-        )
+        return _convert({re.sub(r"^(_orig_mod\.|module\.)+", "", name): value.float() for name, value in saved.items()})
     except KeyError as missing:
         raise InputError(f"{refusal}: it has no {missing}.") from None
     except (ValueError, RuntimeError, ZeroDivisionError) as reason:
@@ -62,9 +58,7 @@ def _convert(theirs: dict[str, Tensor]) -> Transformer:
     rows, width = embedding.shape
     p = rows - EXTRA_TOKENS
     if not is_prime(p) or not 3 <= p <= MAX_P:
-        raise InputError(
-            f"its {rows} embedding rows are not {EXTRA_TOKENS} more than a prime from 3 to {MAX_P}."
-        )
+        raise InputError(f"its {rows} embedding rows are not {EXTRA_TOKENS} more than a prime from 3 to {MAX_P}.")
     half_head = len(theirs["transformer.h.0.attn.rotary_emb.freqs"])
     config = ModelConfig.parse(
         {

@@ -45,8 +45,7 @@ def base_for(frequency: int, p: int) -> int:
     """The base whose logarithms come closest to counting round a ring of this frequency in order."""
     log, turns = logarithms(p), math.gcd(frequency, p - 1)
     return next(
-        (base for base in primitive_roots(p) if frequency * int(log[base]) % (p - 1) == turns),
-        primitive_roots(p)[0],
+        (base for base in primitive_roots(p) if frequency * int(log[base]) % (p - 1) == turns), primitive_roots(p)[0]
     )
 
 
@@ -57,7 +56,7 @@ def head_outputs(model: Transformer, grid: Tensor) -> Tensor:
     these are the same points in an orthonormal basis of those.
     """
     z = collect(model, tokens(grid), "z", at=slice(-2, None))  # [layers, p², 2, H, E]
-    blocks = [
+    blocks: list[Tensor] = [
         model.get_parameter(f"blocks.{n % model.config.depth}.attention.out.weight") for n in range(len(z))
     ]
     projections = torch.stack(blocks).detach().cpu().unflatten(2, (model.config.heads, -1)).transpose(1, 2)
@@ -106,9 +105,7 @@ def spectrum(vectors: Tensor) -> Tensor:
     """The share of the variance of vectors [N, D] at each frequency from 1 to N // 2."""
     power = torch.fft.fft(vectors, dim=0).abs().square().sum(1)
     index = torch.arange(len(power))
-    folded = torch.zeros(len(power) // 2 + 1).index_add(0, torch.minimum(index, len(power) - index), power)[
-        1:
-    ]
+    folded = torch.zeros(len(power) // 2 + 1).index_add(0, torch.minimum(index, len(power) - index), power)[1:]
     return folded / folded.sum()
 
 

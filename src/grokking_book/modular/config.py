@@ -20,18 +20,15 @@ class Stage(Settings):
 
     lines: int = Field(0, ge=0, le=MAX_P, description="lines through the origin in a sequence; 0 for all")
     skew: Skew = Field(0, description="an input's weight is x^-skew (y^-skew where x = 0)")
+    vertical: float = Field(0, ge=0, le=1, description="chance of making one line x = 0, which needs its own rule")
     basis: tuple[Skew, Skew] | None = Field(
         None,
-        description="draw only the first two inputs that way, on different lines, and favour the axes with these powers",
+        description="skew only the first two inputs, put them on different lines, and favour the axes by these powers",
     )
-    sum_skew: Skew = Field(
-        0, description="a later input, c1 and c2 times those two, has weight (c1 c2)^-sum_skew"
-    )
+    sum_skew: Skew = Field(0, description="a later input, c1 and c2 times those two, has weight (c1 c2)^-sum_skew")
     examples: int = Field(0, ge=0, description="a shorter sequence for this stage; 0 for the usual")
     gate: float = Field(0.8, ge=0, le=1, description="accuracy at which the stage ends")
-    judged_on: Literal["matchable", "unmatchable"] = Field(
-        "matchable", description="the queries of that accuracy"
-    )
+    judged_on: Literal["matchable", "unmatchable"] = Field("matchable", description="the queries of that accuracy")
     deadline: float = Field(0.6, gt=0, le=1, description="share of the run after which it ends regardless")
 
 

@@ -10,9 +10,7 @@ from .arithmetic import examples, pairs, query_grid
 from .splits import EVALUATION, stream
 
 
-def draw_sequences(
-    tasks: Tensor, pool: Tensor, p: int, size: tuple[int, int], random: np.random.RandomState
-) -> Tensor:
+def draw_sequences(tasks: Tensor, pool: Tensor, p: int, size: tuple[int, int], random: np.random.RandomState) -> Tensor:
     """Triples [*size, 3] that take the tasks in turn. The last query repeats none of its context."""
     query = random.randint(len(pool), size=(size[0], 1), dtype=np.int64)
     others = query + random.randint(1, len(pool), size=(size[0], size[1] - 1), dtype=np.int64)

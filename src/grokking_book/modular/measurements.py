@@ -3,11 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from ..core.model import Transformer
 from . import behaviour, circles, skills
-from .data import Data
 
-MEASUREMENTS: dict[str, Callable[[Transformer, Data], Any]] = {
+MEASUREMENTS: dict[str, Callable[..., Any]] = {  # each takes (model, data)
     "shots": behaviour.shot_curves,
     "corruption": behaviour.corruption,
     "attention": skills.attention_habits,

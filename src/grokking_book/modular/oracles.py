@@ -50,9 +50,9 @@ def regression(triples: Tensor, p: int) -> Tensor:
     first = triples[..., :2].any(-1).int().argmax(-1)
     second = (det[rows, first] != 0).int().argmax(-1)
     pivot = det[rows, first, second][:, None]
-    answer = (
-        det[rows, :, second] * z[rows, first, None] + det[rows, first] * z[rows, second, None]
-    ) * inverses(p)[pivot]
+    answer = (det[rows, :, second] * z[rows, first, None] + det[rows, first] * z[rows, second, None]) * inverses(p)[
+        pivot
+    ]
     solved = (pivot != 0) & (torch.arange(triples.shape[1]) > second[:, None])
     return torch.where(solved[..., None], F.one_hot(answer % p, p).float(), ratio_matching(triples, p))
 
@@ -71,3 +71,6 @@ def bayes(triples: Tensor, p: int, tasks: Tensor | None = None) -> Tensor:
         votes[:, shot].scatter_add_(1, answers, fits.float())
         fits &= answers == z[:, None]
     return F.normalize(votes + (votes.sum(-1, keepdim=True) == 0), p=1, dim=-1)
+
+
+ORACLES = {"ratio matching": ratio_matching, "regression": regression, "Bayes-optimal": bayes}

@@ -26,9 +26,7 @@ def final(runs: Sequence[Run], metric: str) -> float:
 def phase(runs: Sequence[Run]) -> str:
     """A set is solved if last-shot accuracy on its matchable queries, over the seeds, reaches 75%."""
     solved = tuple(final(runs, f"{name}/matchable") >= THRESHOLD for name in SETS)
-    return next(
-        (name for name, pattern in PHASES.items() if pattern == solved), MIXED if any(solved) else UNSOLVED
-    )
+    return next((name for name, pattern in PHASES.items() if pattern == solved), MIXED if any(solved) else UNSOLVED)
 
 
 def least_tasks(line: Mapping[int, Sequence[Run]]) -> float:
@@ -38,6 +36,4 @@ def least_tasks(line: Mapping[int, Sequence[Run]]) -> float:
     first = next((index for index, value in enumerate(accuracy) if value >= THRESHOLD), None)
     if first is None:
         return float("nan")
-    return float(
-        np.interp(THRESHOLD, accuracy[max(0, first - 1) : first + 1], counts[max(0, first - 1) : first + 1])
-    )
+    return float(np.interp(THRESHOLD, accuracy[max(0, first - 1) : first + 1], counts[max(0, first - 1) : first + 1]))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ..core.config import RunConfig
-from .recipes import DEEP, MODULAR, P29, PAPER, PHASE, PLAIN, QUICK
+from .recipes import DEEP, MODULAR, P29, PAPER, PHASE, PLAIN, QUICK, SUMS
 
 
 @dataclass(frozen=True)
@@ -24,25 +24,31 @@ _PAPER_DEEP = PAPER.set(depth=4, n_tasks=384, alpha=0.8, batch=1536)
 PLANS = {
     "book": Plan(
         {
+            "live": QUICK,
             "everyday": MODULAR,
             "analysed": P29,
             "deep": DEEP,
-            "memoriser": P29.set(n_tasks=4, examples=16, steps=2000, snapshots=()),
+            "twin": DEEP.set(depth=2, steps=2000),
+            "sums": SUMS,
+            "memoriser": P29.set(n_tasks=4, examples=16, snapshots=()),
             "plain": PLAIN,
             "cell": PHASE,
             "transient": PHASE.set(depth=6, n_tasks=16, steps=6000, evaluations=40),
         },
-        task_counts=(4, 8, 12, 16, 24, 32, 128),
+        task_counts=(4, 8, 12, 16, 32, 128),
         alphas=(0.3, 0.5, 0.7, 0.9),
-        depth_counts=(8, 16, 32, 128),
+        depth_counts=(8, 32, 128),
         depths=(1, 2, 4, 6),
         moduli=(7, 11),
     ),
     "quick": Plan(
         {
+            "live": QUICK,
             "everyday": QUICK,
             "analysed": QUICK,
             "deep": QUICK.set(depth=4, snapshots=()),
+            "twin": QUICK,
+            "sums": QUICK.set(depth=4, snapshots=(), curriculum=SUMS.flat()["curriculum"]),
             "memoriser": _BRIEF.set(n_tasks=4),
             "plain": _BRIEF.set(curriculum=()),
             "cell": _BRIEF,
@@ -56,9 +62,12 @@ PLANS = {
     ),
     "paper": Plan(
         {
+            "live": PAPER,
             "everyday": PAPER,
             "analysed": PAPER,
             "deep": _PAPER_DEEP,
+            "twin": _PAPER_DEEP.set(depth=2),
+            "sums": _PAPER_DEEP.set(curriculum=SUMS.flat()["curriculum"]),
             "memoriser": PAPER.set(n_tasks=8),
             "plain": PAPER,  # the paper has no curriculum to control for
             "cell": PAPER.set(depth=6, snapshots=()),

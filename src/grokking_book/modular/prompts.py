@@ -6,8 +6,8 @@ from typing import Any
 
 import torch
 
-from ..core.errors import InputError
 from ..core.model import Transformer
+from ..errors import InputError
 from .scoring import predict
 
 

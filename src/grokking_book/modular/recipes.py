@@ -7,74 +7,62 @@ from .config import ModularConfig, Stage
 CURRICULUM = (
     Stage(lines=1, skew=2, examples=8),
     Stage(lines=1, skew=1, examples=8),
-    Stage(lines=1, examples=8),
-    Stage(lines=2, skew=3, examples=8),
-    Stage(lines=3, skew=2, examples=12),
-    Stage(lines=4, skew=1, examples=12),
-    Stage(lines=5, skew=0.5),
-    Stage(lines=8),
+    Stage(lines=1, vertical=0.25, examples=8),
+    Stage(lines=4, skew=2, vertical=0.25, examples=12),
+    Stage(lines=4, skew=1, vertical=0.5, examples=12),
+    Stage(lines=8, vertical=0.5, examples=16, gate=0.9),
+)
+
+# The first two examples give a and b outright, and the queries are their sums: simple ones, then any.
+# The two examples then move along the axes, and at last start to leave them.
+SUMS_CURRICULUM = (
+    *CURRICULUM[:5],
+    Stage(basis=(6, 6), skew=3, sum_skew=2, judged_on="unmatchable", gate=0.75),
+    Stage(basis=(6, 6), skew=3, sum_skew=1, judged_on="unmatchable", gate=0.75),
+    Stage(basis=(6, 6), skew=1, judged_on="unmatchable"),
+    Stage(basis=(6, 6), judged_on="unmatchable", gate=0.95, deadline=0.7),
+    Stage(basis=(2, 2), judged_on="unmatchable", gate=0.7, deadline=0.7),
 )
 
 MODULAR = RunConfig(
     task=ModularConfig(
-        p=13, n_tasks=128, alpha=0.85, examples=16, task_rule="random", balanced=False, curriculum=CURRICULUM
+        p=23,
+        n_tasks=320,
+        alpha=0.8,
+        examples=16,
+        task_rule="random",
+        balanced=False,
+        curriculum=CURRICULUM,
+        eval_size=128,
     ),
-    model=ModelConfig(
-        heads=2,
-        mlp="swiglu",
-        mlp_ratio=3,
-        roles=3,
-        rotary_base=100,
-        rotary_speed=3,
-        init_std=0.05,
-        embed_std=0.1,
-    ),
+    model=ModelConfig(width=96, mlp="swiglu", mlp_ratio=2, roles=3, rotary_speed=3, init_std=0.05, embed_std=0.1),
     train=TrainConfig(
-        steps=3000,
+        steps=2200,
         batch=48,
         optimizer="muon",
-        lr=6e-3,
-        weight_decay=0.5,
-        curriculum_decay=0.2,
-        cooldown=0.6,
-        evaluations=30,
-        snapshots=(200, 300, 400, 500, 700, 1200),
+        lr=5e-3,
+        weight_decay=0.25,
+        curriculum_decay=0.4,
+        cooldown=0.5,
+        evaluations=22,
+        snapshots=(300, 500, 800),
     ),
 )
 
-QUICK = MODULAR.set(
-    p=7, n_tasks=36, examples=10, steps=1000, evaluations=20, snapshots=(100, 200, 300, 400, 600)
-)
+P29 = MODULAR.set(p=29, n_tasks=512, examples=32, evaluations=11, snapshots=(100, 200, 400, 700))
 
-# One procedure for every cell of the phase diagram: shorter than MODULAR, since there are many.
-PHASE = MODULAR.set(alpha=0.9, examples=12, steps=2000, evaluations=20, eval_size=128, snapshots=())
+_NARROW = MODULAR.set(width=64, mlp_ratio=3, examples=12, alpha=0.85, evaluations=20, snapshots=())
+
+DEEP = _NARROW.set(p=11, n_tasks=104, depth=4, steps=4000)
+
+SUMS = DEEP.set(curriculum=SUMS_CURRICULUM, weight_decay=0.15, curriculum_decay=0.15, cooldown=0.3)
+
+# One procedure for every cell of the phase diagram.
+PHASE = _NARROW.set(p=13, n_tasks=128, alpha=0.9, heads=2, steps=2000, weight_decay=0.5)
 
 PLAIN = PHASE.set(p=7, n_tasks=32, curriculum=(), steps=4000)
 
-P29 = MODULAR.set(
-    p=29,
-    n_tasks=512,
-    alpha=0.8,
-    examples=32,
-    curriculum=(
-        *CURRICULUM[:-2],
-        Stage(lines=5, skew=0.5, examples=16),
-        Stage(lines=8, examples=16),
-        Stage(lines=14),
-    ),
-    width=96,
-    heads=4,
-    mlp_ratio=2,
-    steps=4000,
-    lr=5e-3,
-    weight_decay=0.3,
-    curriculum_decay=0.15,
-    evaluations=20,
-    eval_size=128,
-    snapshots=(100, 200, 400, 800),
-)
-
-DEEP = MODULAR.set(depth=4, heads=4, steps=6000, snapshots=())
+QUICK = _NARROW.set(p=7, n_tasks=36, heads=2, examples=10, steps=1000, snapshots=(100, 200, 300, 400, 600))
 
 PAPER = RunConfig(
     task=ModularConfig(p=29, n_tasks=512, alpha=0.6, examples=32),
@@ -95,9 +83,10 @@ PAPER = RunConfig(
 
 RECIPES = {
     "modular-quick": Recipe("p = 7, two blocks. Trains in under a minute.", QUICK),
-    "modular": Recipe("p = 13, two blocks. The book's everyday model.", MODULAR),
+    "modular": Recipe("p = 23, two blocks. The book's everyday model.", MODULAR),
     "modular-p29": Recipe("The paper's p = 29 and 32 examples, two blocks.", P29),
-    "modular-deep": Recipe("Four blocks, aimed at the paper's shift to regression.", DEEP),
+    "modular-deep": Recipe("p = 11, four blocks.", DEEP),
+    "modular-sums": Recipe("modular-deep with a curriculum of sums, aimed at regression.", SUMS),
     "modular-phase": Recipe("A cell of the phase diagram.", PHASE),
     "modular-plain": Recipe("p = 7 with no curriculum: the control for what the curriculum teaches.", PLAIN),
     "modular-paper": Recipe("He et al.'s two-block model, data and optimiser. Needs a GPU.", PAPER),

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from ..core.analysis import chunks
-from ..core.errors import InputError
 from ..core.model import Transformer
+from ..errors import InputError
 from .arithmetic import tokens
 from .oracles import matchable
 
@@ -60,9 +60,7 @@ class Scores(NamedTuple):
         }
 
 
-def score(
-    solver: Transformer | Oracle, triples: Tensor, p: int | None = None, shown: Tensor | None = None
-) -> Scores:
+def score(solver: Transformer | Oracle, triples: Tensor, p: int | None = None, shown: Tensor | None = None) -> Scores:
     """Score each z of triples [B, N, 3]. An oracle needs `p`; a model knows it.
 
     The solver reads `shown`, such as a copy with wrong labels, in place of the triples if it is given.

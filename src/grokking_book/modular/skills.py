@@ -9,8 +9,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from ..core.activations import hooks
 from ..core.analysis import collect, probe
-from ..core.hooks import hooks
 from ..core.model import Transformer
 from .arithmetic import examples, line_of, pairs, tokens
 from .data import Data
@@ -110,15 +110,17 @@ def ablation(model: Transformer, data: Data) -> dict[str, Any]:
     loss hurts most. Means are taken at each position, over the familiar set.
     """
     triples, (layers, heads) = data.sets[data.hardest][:512], (model.config.layers, model.config.heads)
-    means = (
-        collect(model, tokens(data.sets[data.familiar][:256]), "z").mean(1).to(model.device)
-    )  # [layers, T, H, E]
+    means = collect(model, tokens(data.sets[data.familiar][:256]), "z").mean(1).to(model.device)  # [layers, T, H, E]
 
     def without(removed: Iterable[tuple[int, int]]) -> float:
         mask = torch.zeros(layers, heads, 1, dtype=torch.bool, device=model.device)
         for layer, head in removed:
             mask[layer, head] = True
-        with hooks(model, {f"blocks.{n}.z": partial(torch.where, mask[n], means[n]) for n in range(layers)}):
+
+        def replace(layer: int, z: Tensor) -> Tensor:
+            return torch.where(mask[layer], means[layer], z)
+
+        with hooks(model, {f"blocks.{layer}.z": partial(replace, layer) for layer in range(layers)}):
             return score(model, triples).summary()["matchable"]
 
     each = {(layer, head): without([(layer, head)]) for layer in range(layers) for head in range(heads)}
@@ -155,15 +157,9 @@ def probes(model: Transformer, data: Data) -> dict[str, dict[str, list[float]]]:
                 "x": (last, triples[:, -1, 0]),
             }
         )
-    return {
-        target: {
-            kind: [
-                probe(
-                    *((side[target][0][layer], side[target][1]) for side in read), shuffle=kind == "shuffled"
-                )
-                for layer in range(model.config.layers)
-            ]
-            for kind in ("true", "shuffled")
-        }
-        for target in read[0]
-    }
+
+    def by_layer(target: str, shuffle: bool) -> list[float]:
+        (fit, labels), (test, truth) = read[0][target], read[1][target]
+        return [probe((a, labels), (b, truth), shuffle) for a, b in zip(fit, test, strict=True)]
+
+    return {target: {"true": by_layer(target, False), "shuffled": by_layer(target, True)} for target in read[0]}

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..core.errors import InputError
+from ..errors import InputError
 
 MAX_OOD_TASKS = 256
 TASKS, INPUTS, EVALUATION = range(3)  # independent streams of one data seed

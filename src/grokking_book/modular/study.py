@@ -9,10 +9,10 @@ from ..core.claims import Claim, NotRun, Result
 from ..core.config import MAX_SEED, RunConfig, Settings
 from ..core.cost import duration, estimate_seconds
 from ..core.device import choose_device
-from ..core.errors import InputError, unknown
 from ..core.progress import say
 from ..core.runs import find_run, get_run
 from ..core.store import Run
+from ..errors import InputError, unknown
 from .plans import PLANS
 from .subject import Subject
 
@@ -21,11 +21,19 @@ SETTINGS = ("p", "n_tasks", "alpha", "depth", "steps", "task_rule")
 # What makes each role what it is, and so is kept whatever the reader changes.
 DEFINING = {
     "deep": {"depth"},
+    "sums": {"depth"},
     "transient": {"depth", "n_tasks"},
     "memoriser": {"n_tasks"},
     "plain": set(SETTINGS) - {"steps"},
 }
-NAMES = {"everyday": "shallow", "analysed": "shallow", "memoriser": "few tasks", "plain": "no curriculum"}
+NAMES = {
+    "everyday": "shallow",
+    "twin": "shallow",
+    "analysed": "shallow",
+    "memoriser": "few tasks",
+    "plain": "no curriculum",
+    "sums": "taught sums",
+}
 Line = dict[int, list[Run]]  # the seeds' runs at each task count
 
 
@@ -76,8 +84,7 @@ class Study:
         self._runs: dict[RunConfig, Run] = {}
         self._subjects: dict[str, list[Subject]] = {}
         unchanged = all(
-            self.config(role) == self.plan.models[role].set(seed=given.seed)
-            for role in roles or self.plan.models
+            self.config(role) == self.plan.models[role].set(seed=given.seed) for role in roles or self.plan.models
         )
         # Three seeds where they cost nothing, starting from the reader's.
         if unchanged and given.scale == "book" and given.seed < SEEDS and not (given.fresh or given.n_seeds):
@@ -114,9 +121,7 @@ class Study:
                 f"{len(missing)} runs to train: about {duration(sum(estimate_seconds(c, self.device) for c in missing))}."
             )
         for config in missing:
-            self._runs[config] = get_run(
-                config, weights=True, fresh=self.given.fresh, device=self.given.device
-            )
+            self._runs[config] = get_run(config, weights=True, fresh=self.given.fresh, device=self.given.device)
         return [self._runs[config] for config in configs]
 
     def subjects(self, role: str) -> list[Subject]:
@@ -124,7 +129,7 @@ class Study:
         if self.checkpoint:
             return [self.checkpoint]
         if role not in self._subjects:
-            seeds = self.seeds[:1] if role in ("memoriser", "plain") else self.seeds
+            seeds = self.seeds[:1] if role in ("memoriser", "plain", "sums") else self.seeds
             runs = self.runs((self.config(role).set(seed=seed) for seed in seeds), weights=True)
             self._subjects[role] = [Subject(NAMES.get(role, role), run, self.given.device) for run in runs]
         return self._subjects[role]
@@ -133,20 +138,23 @@ class Study:
         """The first seed's model for each role, or the checkpoint alone."""
         return [self.checkpoint] if self.checkpoint else [self.subjects(role)[0] for role in roles]
 
+    def introduce(self, subjects: Sequence[Subject]) -> str:
+        """A sentence on whose results follow, and on what data."""
+        model = f"depth {subjects[0].model.config.layers}, $p = {subjects[0].p}$"
+        if self.checkpoint:
+            return f"This is your checkpoint ({model}) on random tasks and inputs; the file does not say which it has seen."
+        return f"Each coloured line is one seed of our model ({model}), on tasks and inputs that it never saw."
+
     def _counts(self, base: RunConfig, usual: Sequence[int]) -> list[int]:
         """The reader's task counts, else the usual ones that leave a fifth of the tasks unseen."""
-        return sorted(
-            set(self.given.task_counts or [n for n in usual if n <= 0.8 * base.flat()["p"] ** 2] or [4])
-        )
+        return sorted(set(self.given.task_counts or [n for n in usual if n <= 0.8 * base.flat()["p"] ** 2] or [4]))
 
     def _grid_configs(self) -> dict[tuple[int, float], list[RunConfig]]:
         cell = self.config("cell")
         return {
             (n, alpha): [
                 cell.set(n_tasks=n, alpha=alpha, seed=seed)
-                for seed in (
-                    self.seeds if self.given.n_seeds or (n, alpha) in self.plan.repeated else self.seeds[:1]
-                )
+                for seed in (self.seeds if self.given.n_seeds or (n, alpha) in self.plan.repeated else self.seeds[:1])
             ]
             for n in self._counts(cell, self.plan.task_counts)
             for alpha in self.alphas

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any, cast
 
 from ..core.device import choose_device
-from ..core.errors import InputError
 from ..core.files import plain
 from ..core.model import Transformer
 from ..core.store import Run
+from ..errors import InputError
 from .authors import load_checkpoint
 from .data import Data
 from .measurements import MEASUREMENTS

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 
 from ..core.config import Shape
-from ..core.errors import unknown
 from ..core.model import Transformer
 from ..core.task import Batch, Task
+from ..errors import unknown
 from .arithmetic import examples, inverses, line_of, tokens
 from .config import ModularConfig, Stage
 from .data import Data, draw_sequences
@@ -18,7 +18,12 @@ from .measurements import MEASUREMENTS
 from .scoring import ANSWERS, score
 from .splits import EVALUATION, split_inputs, split_tasks, stream
 
-SETS = ("id_train", "id_test", "ood_train", "ood_test")  # tasks, then inputs
+SETS = {
+    "id_train": "seen tasks, seen inputs",
+    "id_test": "seen tasks, unseen inputs",
+    "ood_train": "unseen tasks, seen inputs",
+    "ood_test": "unseen tasks, unseen inputs",
+}
 ANALYSED = 1024  # sequences of each set in a stored measurement
 FINAL_EVALUATION = 8  # times eval_size
 
@@ -34,12 +39,11 @@ class ModularTask(Task):
         self.id_tasks, self.ood_tasks = map(
             torch.tensor, split_tasks(p, config.n_tasks, config.task_rule, config.data_seed)
         )
-        self.train_inputs, self.test_inputs = map(
-            torch.tensor, split_inputs(p, config.alpha, config.data_seed)
-        )
+        self.train_inputs, self.test_inputs = map(torch.tensor, split_inputs(p, config.alpha, config.data_seed))
         x, y = self.train_inputs.T
         self.inverses = inverses(p)
         self.lines = line_of(self.train_inputs, p).clamp(max=p)
+        self.has_vertical = bool((self.lines == p).any())
         self.radius = torch.where(x > 0, x, torch.where(y > 0, y, p)).float()
         self.line_rank = torch.where(self.lines % p == 0, 1, self.lines + 1).float()
 
@@ -62,13 +66,14 @@ class ModularTask(Task):
         weights = self.radius**-stage.skew
         if stage.basis:
             first = weighted(weights * self.line_rank ** -stage.basis[0], 1)
-            second = weighted(
-                weights * self.line_rank ** -stage.basis[1] * (self.lines[first] != self.lines), 1
-            )
+            second = weighted(weights * self.line_rank ** -stage.basis[1] * (self.lines[first] != self.lines), 1)
             rest = weighted(self._simplicity(first, second) ** stage.sum_skew, length - 2)
             return torch.cat([first, second, rest], 1)
         if stage.lines:
-            weights = weights * (self.lines[uniform(stage.lines), None] == self.lines).any(1)
+            chosen = self.lines[uniform(stage.lines)]
+            vertical = torch.rand(rows, generator=generator, device=device) < stage.vertical * self.has_vertical
+            chosen[:, 0] = torch.where(vertical, self.p, chosen[:, 0])
+            weights = weights * (chosen[..., None] == self.lines).any(1)
         return weighted(weights, length)
 
     def _simplicity(self, first: Tensor, second: Tensor) -> Tensor:
@@ -85,9 +90,7 @@ class ModularTask(Task):
         """Every task appears equally often, as nearly as `size` allows."""
         n_tasks, device = len(self.id_tasks), self.id_tasks.device
         slot = torch.arange(size, device=device)
-        tasks = self.id_tasks[
-            torch.rand(n_tasks, generator=generator, device=device).argsort()[slot % n_tasks]
-        ]
+        tasks = self.id_tasks[torch.rand(n_tasks, generator=generator, device=device).argsort()[slot % n_tasks]]
         settings = self.config.curriculum[stage] if stage < self.stages else Stage()
         if self.config.balanced:
             drawn = self._draw(-(-size // n_tasks), settings, generator)[slot // n_tasks]
@@ -97,15 +100,11 @@ class ModularTask(Task):
         seen = (lines[:, :, None] == lines[:, None]).tril(-1).any(-1)
         determined = (~seen).cumsum(1) > 2
         return Batch(
-            tokens(triples),
-            triples[..., 2],
-            seen if settings.judged_on == "matchable" else ~seen & determined,
+            tokens(triples), triples[..., 2], seen if settings.judged_on == "matchable" else ~seen & determined
         )
 
     def passed(self, stage: int, score: float, progress: float) -> bool:
-        return (
-            score >= self.config.curriculum[stage].gate or progress >= self.config.curriculum[stage].deadline
-        )
+        return score >= self.config.curriculum[stage].gate or progress >= self.config.curriculum[stage].deadline
 
     def sequences(self, name: str, count: int | None = None) -> Tensor:
         """Triples [count, examples, 3] of an evaluation set, the same at every call.
@@ -117,7 +116,7 @@ class ModularTask(Task):
         pool = (self.train_inputs if name.endswith("train") else self.test_inputs).cpu()
         size = count or self.config.eval_size, self.config.examples
         return draw_sequences(
-            self._tasks(name), pool, self.p, size, stream(self.config.data_seed, EVALUATION, SETS.index(name))
+            self._tasks(name), pool, self.p, size, stream(self.config.data_seed, EVALUATION, list(SETS).index(name))
         )
 
     def _tasks(self, name: str) -> Tensor:

@@ -15,9 +15,9 @@ import torch
 
 from ..core.config import RunConfig
 from ..core.device import choose_device
-from ..core.errors import InputError
 from ..core.progress import say
 from ..core.store import user_runs
+from ..errors import InputError
 from .plan import Slurm
 
 Outcomes = Generator[tuple[RunConfig, str | None], None, None]
@@ -48,7 +48,8 @@ def run_locally(configs: Sequence[RunConfig], jobs: int | None, device: str, fre
             while waiting or running:
                 for slot in set(range(jobs)) - running.keys():
                     if waiting:
-                        config, log = waiting.pop(0), logs.enter_context(tempfile.TemporaryFile())
+                        config = waiting.pop(0)
+                        log: IO[bytes] = logs.enter_context(tempfile.TemporaryFile())
                         job = json.dumps([config.to_dict(), devices[slot % len(devices)], fresh])
                         command = [sys.executable, "-m", "grokking_book.sweep.worker", job]
                         process = subprocess.Popen(
@@ -83,9 +84,7 @@ def run_on_slurm(configs: Sequence[RunConfig], jobs: int | None, slurm: Slurm, f
     from .worker import Job
 
     if not shutil.which("sbatch") or not shutil.which("srun"):
-        raise InputError(
-            "--slurm needs Slurm's sbatch and srun on the PATH. Leave it out to run on this machine."
-        )
+        raise InputError("--slurm needs Slurm's sbatch and srun on the PATH. Leave it out to run on this machine.")
     executor = submitit.SlurmExecutor(user_runs() / ".slurm", max_num_timeout=100)
     asked = {
         "partition": slurm.partition,
@@ -107,8 +106,8 @@ def run_on_slurm(configs: Sequence[RunConfig], jobs: int | None, slurm: Slurm, f
             array = executor.submit_array(
                 [Job(c.to_dict(), "cuda" if slurm.gpus else "cpu", fresh, slurm.cpus) for c in part]
             )
-        except FailedJobError as error:
-            raise InputError(f"Slurm refused the jobs. Check the file's slurm section.\n{error}") from None
+        except FailedJobError as refusal:
+            raise InputError(f"Slurm refused the jobs. Check the file's slurm section.\n{refusal}") from None
         say(f"Submitted job array {array[0].job_id.partition('_')[0]}. Logs are in {executor.folder}.")
         running = dict(zip(part, array, strict=True))
         try:

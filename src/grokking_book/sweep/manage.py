@@ -14,18 +14,16 @@ from ..core import runs
 from ..core.config import RunConfig
 from ..core.cost import duration, estimate_seconds
 from ..core.device import choose_device
-from ..core.errors import InputError
 from ..core.files import write_bytes
 from ..core.progress import say
 from ..core.store import Run, user_runs
+from ..errors import InputError
 from .launch import job_count, run_locally, run_on_slurm
 from .plan import Sweep
 
 
 def _missing(sweep: Sweep, fresh: bool) -> list[RunConfig]:
-    return [
-        config for config in sweep.configs() if fresh or not runs.find_run(config, sweep.ships == "weights")
-    ]
+    return [config for config in sweep.configs() if fresh or not runs.find_run(config, sweep.ships == "weights")]
 
 
 def describe(sweep: Sweep, jobs: int | None = None, device: str = "auto", fresh: bool = False) -> str:
@@ -33,22 +31,16 @@ def describe(sweep: Sweep, jobs: int | None = None, device: str = "auto", fresh:
     configs, threads = sweep.configs(), torch.get_num_threads()
     torch.set_num_threads(1)  # as in the workers
     try:
-        seconds = {
-            config: estimate_seconds(config, choose_device(device)) for config in _missing(sweep, fresh)
-        }
+        seconds = {config: estimate_seconds(config, choose_device(device)) for config in _missing(sweep, fresh)}
     finally:
         torch.set_num_threads(threads)
     lines = [
-        f"{c.key}  {sweep.label(c)}  {f'about {duration(seconds[c])}' if c in seconds else 'finished'}"
-        for c in configs
+        f"{c.key}  {sweep.label(c)}  {f'about {duration(seconds[c])}' if c in seconds else 'finished'}" for c in configs
     ]
     count = job_count(jobs, device)
     total = max([sum(seconds.values()) / count, *seconds.values()])
     return "\n".join(
-        [
-            *lines,
-            f"{len(configs)} runs, {len(seconds)} to train: about {duration(total)} here, {count} at a time.",
-        ]
+        [*lines, f"{len(configs)} runs, {len(seconds)} to train: about {duration(total)} here, {count} at a time."]
     )
 
 
@@ -64,17 +56,11 @@ def run_sweep(
 ) -> list[RunConfig]:
     """Train what is missing, write the results to `table`, and return the configs that failed."""
     configs, missing = sweep.configs(), _missing(sweep, fresh)
-    if table.is_dir() or not os.access(
-        next(folder for folder in table.absolute().parents if folder.exists()), os.W_OK
-    ):
+    if table.is_dir() or not os.access(next(folder for folder in table.absolute().parents if folder.exists()), os.W_OK):
         raise InputError(f"Cannot write the results to {table}. Choose another file with --csv.")
     say(f"{len(configs)} runs, {len(missing)} to train.")
     failed = []
-    outcomes = (
-        run_on_slurm(missing, jobs, sweep.slurm, fresh)
-        if slurm
-        else run_locally(missing, jobs, device, fresh)
-    )
+    outcomes = run_on_slurm(missing, jobs, sweep.slurm, fresh) if slurm else run_locally(missing, jobs, device, fresh)
     with closing(outcomes):
         for number, (config, error) in enumerate(outcomes, 1):
             say(
@@ -84,9 +70,7 @@ def run_sweep(
                 failed.append(config)
     weights = sweep.ships == "weights"
     found = (
-        Run.open(user_runs() / c.key) if c in missing else runs.find_run(c, weights)
-        for c in configs
-        if c not in failed
+        Run.open(user_runs() / c.key) if c in missing else runs.find_run(c, weights) for c in configs if c not in failed
     )
     finished = [run for run in found if run]
     export(finished, table)
@@ -105,9 +89,7 @@ def export(finished: Sequence[Run], path: Path) -> None:
         settings = {"seed": config["seed"], **config["task"], **config["model"], **config["train"]}
         cost = {name: run.provenance[name] for name in ("seconds", "core_seconds", "curriculum_end")}
         row = {"run": run.config.key, **settings, **run.metrics, **cost}
-        rows.append(
-            {name: json.dumps(value) if isinstance(value, list) else value for name, value in row.items()}
-        )
+        rows.append({name: json.dumps(value) if isinstance(value, list) else value for name, value in row.items()})
     text = io.StringIO()
     writer = csv.DictWriter(
         text, list(dict.fromkeys(name for row in rows for name in row)) or ["run"], lineterminator="\n"

@@ -10,7 +10,7 @@ from pydantic import Field, field_validator
 
 from ..catalogue import recipe
 from ..core.config import RunConfig, Settings
-from ..core.errors import InputError
+from ..errors import InputError
 from ..yamlfile import read_mapping
 
 MAX_RUNS = 10_000
@@ -37,9 +37,7 @@ class Slurm(Settings):
             raise ValueError("should be minutes, or HH:MM:SS")
         parts = [int(part) for part in match[2].split(":")]
         units = (3600, 60, 1) if match[1] or len(parts) == 3 else (60, 1)
-        return int(match[1] or 0) * 1440 + math.ceil(
-            sum(n * unit for n, unit in zip(parts, units, strict=False)) / 60
-        )
+        return int(match[1] or 0) * 1440 + math.ceil(sum(n * unit for n, unit in zip(parts, units, strict=False)) / 60)
 
 
 class Sweep(Settings):

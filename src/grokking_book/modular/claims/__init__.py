@@ -5,11 +5,6 @@ from ..study import Study
 from . import circles, phases, shots, skills
 
 _FOUND = [
-    value
-    for module in (circles, phases, shots, skills)
-    for value in vars(module).values()
-    if isinstance(value, Claim)
+    value for module in (circles, phases, shots, skills) for value in vars(module).values() if isinstance(value, Claim)
 ]
-CLAIMS: dict[str, Claim[Study]] = {
-    claim.id: claim for claim in sorted(_FOUND, key=lambda claim: int(claim.id[1:]))
-}
+CLAIMS: dict[str, Claim[Study]] = {claim.id: claim for claim in sorted(_FOUND, key=lambda claim: int(claim.id[1:]))}

@@ -54,20 +54,14 @@ def task_independence(study: Study) -> Finding:
     models = study.subjects("analysed")
     stable = across(models, "circles", 0, "stability")
     later = np.array(
-        [
-            min((row["stability"] for row in model.measure("circles") if row["layer"]), default=1)
-            for model in models
-        ]
+        [min((row["stability"] for row in model.measure("circles") if row["layer"]), default=1) for model in models]
     )
     ring, frequency = (across(models, "circles", 0, "later", key) for key in ("score", "frequency"))
     return Finding(
         f"The circle head keeps {percent(stable)}. Components 3 and 4 have ring score {decimals(ring)}, "
         f"at frequency {', '.join(f'{k:.0f}' for k in frequency)}.",
         f"The least stable later head keeps {percent(later)}.",
-        [
-            generalise(models) and ((stable >= 0.9) & (later < 0.6)).all(),
-            ((ring >= RING) & (frequency % 2 == 0)).all(),
-        ],
+        [generalise(models) and ((stable >= 0.9) & (later < 0.6)).all(), ((ring >= RING) & (frequency % 2 == 0)).all()],
         runs_of(models),
     )
 

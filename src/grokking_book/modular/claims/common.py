@@ -8,9 +8,7 @@ import numpy as np
 from ...core.store import Run
 from ..subject import Subject
 
-SMALL = (
-    "Our models are a small fraction of the paper's size, and are trained with Muon and an input curriculum."
-)
+SMALL = "Our models are a small fraction of the paper's size, and are trained with Muon and an input curriculum."
 
 
 def across(subjects: Sequence[Subject], measurement: str, *keys: Any) -> np.ndarray:

@@ -50,15 +50,12 @@ def climbs(study: Study) -> Finding:
     departures=f"Shorter contexts, a smaller p, and unseen tasks and inputs only. {SMALL}",
 )
 def wrong_labels(study: Study) -> Finding:
-    shallow, deep = study.subjects("everyday"), study.subjects("deep")
+    shallow, deep = study.subjects("twin"), study.subjects("deep")
     few, many = (across(subjects, "corruption", "by_count")[..., -1] for subjects in (shallow, deep))
     kept_shallow, kept_deep = (table[:, 2] / table[:, 0].clip(min=1e-9) for table in (few, many))
     return Finding(
         f"Share of clean accuracy kept: deep {percent(kept_deep)}; shallow {percent(kept_shallow)}.",
         f"With no wrong label: deep {percent(many[:, 0])}; shallow {percent(few[:, 0])}.",
-        [
-            ((kept_deep >= 0.75) & (many[:, 0] >= 3 / deep[0].p)).all(),
-            (kept_shallow <= kept_deep - 0.05).all(),
-        ],
+        [((kept_deep >= 0.75) & (many[:, 0] >= 3 / deep[0].p)).all(), (kept_shallow <= kept_deep - 0.05).all()],
         runs_of(shallow, deep),
     )

@@ -63,11 +63,7 @@ def attention(study: Study) -> Finding:
     one, two = (across(shallow, "attention", key)[:, 0].max(1) for key in ("one_back", "two_back"))
     earlier, entropy = (across(shallow, "attention", key)[:, -1] for key in ("earlier", "entropy"))
     sparse = np.where(entropy < 0.5, earlier, 0).max(1)
-    local = (
-        np.maximum(across(deep, "attention", "one_back"), across(deep, "attention", "two_back"))
-        .max(2)
-        .argmax(1)
-    )
+    local = np.maximum(across(deep, "attention", "one_back"), across(deep, "attention", "two_back")).max(2).argmax(1)
     diffuse = across(deep, "attention", "entropy").mean(2).argmax(1)
     return Finding(
         f"Shallow: {percent(one)} one back, {percent(two)} two back, {percent(sparse)} on earlier examples. "

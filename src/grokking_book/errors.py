@@ -2,8 +2,10 @@
 
 import difflib
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
-from pydantic import ValidationError
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 
 class InputError(ValueError):
@@ -38,7 +40,7 @@ def unknown(what: str, name: object, known: Iterable[str]) -> InputError:
     return InputError(f"Unknown {what} {name!r}. {hint}")
 
 
-def explain(error: ValidationError) -> InputError:
+def explain(error: "ValidationError") -> InputError:
     """Pydantic's report as one short line for each bad value."""
     lines = []
     for item in error.errors():

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import torch
 from torch import Tensor
 
-from .errors import unknown
+from ..errors import unknown
 
 if TYPE_CHECKING:
     from .model import Transformer

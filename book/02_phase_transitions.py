@@ -1,0 +1,226 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # 2. When does it learn the rule?
+#
+# A model trained on a few tasks can memorise them. A model trained on many had better learn the rule. Where is the line?
+#
+# We train one model for each cell below, all in the same way, and test each on the four sets of [chapter 1](01_task_construction.ipynb).
+
+# %% tags=["parameters", "hide-cell"]
+scale: str = (
+    "book"  # book (the shipped runs), quick (trains small ones) or paper (needs a GPU)
+)
+seed: int = 0  # for the initial weights and the batches
+device: str = "auto"  # auto, cpu, cuda or mps
+fresh: bool = False  # train again, ignoring stored runs
+n_seeds: int = None  # seeds to use; None gives three for the shipped runs, else one
+p: int = None  # the modulus, a prime; None keeps the scale's own
+depth: int = None  # blocks in each cell of the diagram
+steps: int = None  # training steps of every run
+task_counts: list = None  # the diagram's columns, such as [8, 32, 128]
+alphas: list = None  # its rows: shares of the inputs seen in training
+depths: list = None  # depths to compare along its top row
+
+# %% tags=["check", "hide-cell"]
+from grokking_book import modular
+from grokking_book.notebook import parameters
+
+given = parameters(
+    scale=scale, seed=seed, device=device, fresh=fresh, n_seeds=n_seeds, p=p,
+    depth=depth, steps=steps, task_counts=task_counts, alphas=alphas, depths=depths,
+)  # fmt: skip
+study = modular.Study("cell", "transient", "plain", **given)
+
+# %% tags=["hide-cell"]
+import numpy as np
+from grokking_book.display import Text, explorer, percent, table, verdicts
+from grokking_book.modular import figures, phases
+
+grid = study.grid()
+cell = study.config("cell")
+
+# %%
+figures.phase_diagram(grid)
+
+# %%
+found = [phases.phase(runs) for runs in grid.values()]
+Text(
+    f"Each model has {cell.model.depth} blocks and trains for {cell.train.steps:,} steps at $p = {cell.task.p}$, where there are "
+    f"{cell.task.p**2} tasks. Cells in each phase: {', '.join(f'{found.count(name)} {name}' for name in phases.PHASES)}."
+)
+
+# %% [markdown]
+# The four numbers in a cell are its accuracies, in per cent. The top pair is on seen tasks and the bottom pair on unseen tasks; the left pair is on seen inputs and the right pair on unseen inputs.
+#
+# ## The four phases
+#
+# [He et al.](https://arxiv.org/abs/2406.02550) name a model by the sets that it solves.
+#
+# | Phase | New inputs? | New tasks? | In other words |
+# |---|---|---|---|
+# | i.d. memorisation | no | no | It has stored a table for each training task. |
+# | i.d. generalisation | yes | no | It can compute its training tasks, and recognises which one it is in. |
+# | o.o.d. memorisation | no | yes | It learns in context, but only on inputs that it knows. |
+# | o.o.d. generalisation | yes | yes | It has the rule. |
+#
+# We count a set as solved at 75%, but **on matchable queries only**. A perfect ratio matcher cannot reach 75% of all queries from a short context, so a threshold on all of them would call every such model a failure. This is the whole rule:
+
+
+# %%
+def phase_of(runs):
+    accuracy = [
+        np.mean([run.curve(f"{name}/matchable")[-1] for run in runs])
+        for name in modular.SETS
+    ]
+    solved = tuple(bool(value >= 0.75) for value in accuracy)
+    return next(
+        (name for name, pattern in phases.PHASES.items() if pattern == solved), "no phase"
+    )
+
+
+corners = [min(grid), max(grid)]
+{f"{n} tasks, alpha {alpha}": phase_of(grid[n, alpha]) for n, alpha in corners}
+
+# %% [markdown]
+# A label hides how a model got there. Slide through the cells to see their training curves, and watch for an orange line that rises and then falls.
+
+# %%
+order = sorted(grid, key=lambda cell: (-cell[1], cell[0]))
+explorer(
+    "Cell",
+    {
+        f"{n} tasks, α = {alpha}": figures.cell_curves(grid, (n, alpha))
+        for n, alpha in order
+    },
+    start=len(study.line()) // 2,
+)
+
+# %% [markdown]
+# ## More tasks, and what the curriculum changes
+#
+# Follow the diagram's top row from left to right. Memorising gets dearer with every task, while the rule costs the same however many there are.
+#
+# Our curriculum teaches ratio matching, so it may move the point at which the rule wins. At $p = 7$ a model can learn without it, given twice the steps, and that is the control in the last panel.
+
+# %%
+by_modulus, plain = study.modulus_lines(), study.plain_line()
+small = study.config("plain").task.p
+lines = {
+    f"p = {modulus}": by_modulus[modulus] for modulus in sorted(by_modulus, reverse=True)
+} | {f"p = {small}, no curriculum": plain}
+figures.task_lines(lines, ["id_train", "ood_train"])
+
+# %%
+table(
+    ["Setting", "Tasks needed for 75% on unseen tasks", "Share of all tasks"],
+    [
+        [
+            name,
+            "never reached" if np.isnan(needed) else f"{needed:.0f}",
+            percent(needed / line[min(line)][0].config.task.p ** 2),
+        ]
+        for name, line in lines.items()
+        for needed in [phases.least_tasks(line)]
+    ],
+)
+
+# %% [markdown]
+# The counts are interpolated between the points. For comparison, the paper's models need between 15% and 30% of all tasks at $p = 29$.
+#
+# ## How deep must it be?
+#
+# Ratio matching has two steps that must come in order: gather each example's three numbers into one place, and then look up the example on the query's line. That suggests that one block cannot do it.
+
+# %%
+by_depth = {f"depth {depth}": line for depth, line in study.depth_lines().items()}
+figures.task_lines(by_depth)
+
+# %% [markdown]
+# ## Generalising has a price
+#
+# A model that has memorised its tasks can answer *any* query about them. A ratio matcher can answer only the matchable ones. So on all queries, the model that knows the rule may do worse on its own training data.
+
+# %%
+figures.trade_off(by_depth)
+
+# %%
+table(
+    ["Tasks", *(f"{name}: seen, unseen" for name in by_depth)],
+    [
+        [
+            n,
+            *(
+                percent(
+                    [
+                        phases.final(line[n], f"{name}/last_shot")
+                        for name in ("id_train", "ood_train")
+                    ]
+                )
+                for line in by_depth.values()
+            ),
+        ]
+        for n in next(iter(by_depth.values()))
+    ],
+)
+
+# %% [markdown]
+# ## Where it breaks: learning the rule and losing it
+#
+# That price has a consequence. If memorising gives a lower training loss, and the model is large enough to memorise, then training will get there in the end. Here is a deep model on few tasks, trained three times as long.
+
+# %%
+run = study.transient()
+steps, unseen = run.curve("step"), np.nan_to_num(run.curve("ood_train/matchable"))
+figures.transience(run, steps[unseen.argmax()])
+
+# %%
+Text(
+    f"With {run.config.model.depth} blocks and {run.config.task.n_tasks} tasks, accuracy on unseen tasks is best at step "
+    f"{steps[unseen.argmax()]:,.0f}, where it is {percent(unseen.max())}. At the end it is {percent(unseen[-1])}, while "
+    f"unmatchable queries on the training tasks have reached {percent(run.metrics['id_train/unmatchable'])}."
+)
+
+# %% [markdown]
+# The right-hand panel shows the memorising as it happens: only stored tables can answer unmatchable queries on seen tasks and not on unseen ones. Note that the best step is chosen by looking at the test curve, so its height is a little optimistic.
+#
+# It follows that a phase diagram is a snapshot. Longer training would move its boundary to the right.
+#
+# ## Verdicts
+
+# %%
+verdicts(study.judge(modular.CLAIMS[name] for name in ("G1", "G3", "G4", "G5", "G16")))
+
+# %% [markdown]
+# ## Exercises
+#
+# **1.** How much does the diagram owe to the threshold? Count the cells that solve all four sets at 60%, 75% and 90%.
+
+# %% tags=["hide-cell"]
+worst = [
+    np.min([phases.final(runs, f"{name}/matchable") for name in modular.SETS])
+    for runs in grid.values()
+]
+{
+    percent(threshold): int(sum(value >= threshold for value in worst))
+    for threshold in (0.6, 0.75, 0.9)
+}
+
+# %% [markdown]
+# **2.** Which cells of the top row would gain most from stopping early?
+
+# %% tags=["hide-cell"]
+table(
+    ["Tasks", "Unseen tasks at the best step", "At the last step"],
+    [
+        [n, percent(np.nanmax(curve)), percent(curve[-1])]
+        for n, runs in study.line().items()
+        for curve in [runs[0].curve("ood_train/matchable")]
+    ],
+)

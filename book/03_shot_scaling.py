@@ -1,0 +1,243 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # 3. How many examples does it need?
+#
+# Two examples are enough to fix the rule, as [chapter 1](01_task_construction.ipynb) showed. How many does a transformer need?
+#
+# The answer is a fingerprint. Each algorithm turns examples into accuracy at its own rate, so this one curve says which algorithm a model runs, before we open it up.
+
+# %% tags=["parameters", "hide-cell"]
+scale: str = (
+    "book"  # book (the shipped runs), quick (trains small ones) or paper (needs a GPU)
+)
+seed: int = 0  # for the initial weights and the batches
+device: str = "auto"  # auto, cpu, cuda or mps
+fresh: bool = False  # train again, ignoring stored runs
+n_seeds: int = None  # seeds to use; None gives three for the shipped runs, else one
+p: int = None  # the modulus, a prime; None keeps the scale's own
+n_tasks: int = None  # tasks seen in training
+alpha: float = None  # share of the inputs seen in training
+depth: int = None  # blocks in the shallow model
+steps: int = None  # training steps
+checkpoint: str = ""  # a file in the format of He et al., analysed in place of our models
+
+# %% tags=["check", "hide-cell"]
+from grokking_book import modular
+from grokking_book.notebook import parameters
+
+given = parameters(
+    scale=scale, seed=seed, device=device, fresh=fresh, n_seeds=n_seeds, p=p,
+    n_tasks=n_tasks, alpha=alpha, depth=depth, steps=steps, checkpoint=checkpoint,
+)  # fmt: skip
+study = modular.Study("everyday", "deep", "twin", **given)
+
+# %% tags=["hide-cell"]
+import numpy as np
+from grokking_book.display import Text, explorer, percent, table, verdicts
+from grokking_book.modular import figures, oracles
+
+
+def oracle_curves(subject):
+    """Each oracle's scores on the very sequences that the model is scored on."""
+    return {
+        name: {
+            label: modular.score(oracle, triples, subject.p).by_shot()
+            for label, oracle in oracles.ORACLES.items()
+        }
+        for name, triples in subject.data.sets.items()
+    }
+
+
+shallow = study.subjects("everyday")
+first, hardest = shallow[0], shallow[0].data.hardest
+references = oracle_curves(first)
+
+# %%
+figures.shots_beside_oracles(references[hardest], first.p, shallow)
+
+# %%
+last = first.data.shots
+final = [subject.measure("shots")[hardest]["accuracy"][last] for subject in shallow]
+Text(
+    f"{study.introduce(shallow)} After {last} examples it answers {percent(final)} of the queries. "
+    f"Ratio matching answers {percent(references[hardest]['ratio matching']['accuracy'][last])}, "
+    f"regression {percent(references[hardest]['regression']['accuracy'][last])} and chance {percent(1 / first.p)}."
+)
+
+# %% [markdown]
+# Look at which black line the coloured ones follow. A model on the dashed line is waiting for an example on the query's own line. One that climbs above it has found a way to combine examples.
+#
+# ## Measuring it
+#
+# One pass over a sequence gives a prediction at every $y$ token, so it scores every shot count at once. This is the whole method.
+
+# %%
+triples = first.data.sets[hardest][:128]  # [sequences, examples, (x, y, z)]
+answers = modular.predict(first.model, triples).argmax(-1)  # [sequences, examples]
+right = answers == triples[..., 2]
+easy = oracles.matchable(triples, first.p)
+
+{
+    "matchable": percent(right[easy].float().mean()),
+    "not matchable": percent(right[~easy].float().mean()),
+}
+
+# %% [markdown]
+# That split is sharper than any average. The library's `score` does the same, and also drops the queries that repeat an earlier input.
+#
+# ## Every evaluation set
+#
+# A model that has memorised something does better where it has been trained. One that has learned a rule draws the same curve in every panel.
+
+# %%
+figures.shot_curves(shallow, references)
+
+# %%
+table(
+    [f"After {last} examples, for each seed", "All queries", "Matchable", "Not matchable"],
+    [
+        [
+            figures.LABELS[name],
+            *(
+                percent([s.measure("shots")[name][metric][last] for s in shallow])
+                for metric in ("accuracy", "matchable", "unmatchable")
+            ),
+        ]
+        for name in first.data.sets
+    ],
+)
+
+# %% [markdown]
+# Accuracy only asks whether the top guess is right. The loss also asks whether the model knows when it is guessing: an oracle that cannot answer spreads its bet evenly and pays $\ln p$, while a confident wrong answer costs far more.
+
+# %%
+figures.shot_curves(shallow, references, "loss")
+
+# %% [markdown]
+# ## Watching the curve form
+#
+# Drag the slider through training. The right-hand panel shows where you are, and its grey band is the curriculum.
+
+# %%
+frames = {
+    step: figures.shots_at_step(
+        first.run,
+        step,
+        {
+            name: modular.score(then.model, triples[:256]).by_shot()
+            for name, triples in first.data.sets.items()
+        },
+        references[hardest],
+    )
+    for step, then in first.over_training().items()
+}
+explorer("Training step", frames) if frames else Text(
+    "A checkpoint has no training history to show."
+)
+
+# %% [markdown]
+# ## With four blocks
+#
+# The paper's headline curve is not from a two-block model. Its four-block model passes 80% by eight shots, where ratio matching has about 25%, so it must be combining examples.
+#
+# Here is our four-block model. It has a smaller modulus and extra curriculum stages, which [chapter 4](04_skill_decomposition.ipynb) explains.
+
+# %%
+deep = study.subjects("deep")
+deep_references = oracle_curves(deep[0])
+figures.shot_curves(deep, deep_references)
+
+# %%
+at = min(8, deep[0].data.shots)
+table(
+    [f"After {at} examples, for each seed", "The model", "Ratio matching", "Regression"],
+    [
+        [
+            figures.LABELS[name],
+            percent([subject.measure("shots")[name]["accuracy"][at] for subject in deep]),
+            *(
+                percent(curves[oracle]["accuracy"][at])
+                for oracle in ("ratio matching", "regression")
+            ),
+        ]
+        for name, curves in deep_references.items()
+    ],
+)
+
+# %% [markdown]
+# ## Where it breaks: wrong labels
+#
+# Now we lie to the model. We replace the $z$ of some examples with another number, and still score the last answer against the true rule.
+#
+# A ratio matcher is hurt only when the lie is on the query's own line. A solver that uses every example is exposed to every lie, but has the evidence to outvote it. To compare depths fairly, the two-block model here is trained on the same tasks and inputs as the four-block one.
+
+# %%
+compared = study.compared("twin", "deep")
+explorer(
+    "Model", {subject.label: figures.corruption(subject) for subject in compared}, start=0
+)
+
+# %%
+table(
+    ["Wrong labels in the longest context", 0, 1, 2, 3, 4],
+    [
+        [
+            subject.label,
+            *(percent(row[-1]) for row in subject.measure("corruption")["by_count"]),
+        ]
+        for subject in compared
+    ],
+)
+
+# %% [markdown]
+# In the left-hand panel, read up a column to see the price of each further lie. In the right-hand one, a dark row would mean that the model leans on one particular example.
+#
+# ## Verdicts
+
+# %%
+verdicts(study.judge(modular.CLAIMS[name] for name in ("G2", "G15")))
+
+# %% [markdown]
+# ## Exercises
+#
+# **1.** If each example has a $1/(p+1)$ chance of lying on the query's line, ratio matching should score about $1 - (1 - 1/p)\,(1 - 1/(p+1))^k$ after $k$ shots. Check this against the oracle.
+
+# %% tags=["hide-cell"]
+# The formula runs a little high: an example that equals the query would match it, and those cases are not scored.
+measured = references[first.data.familiar]["ratio matching"]["accuracy"]
+table(
+    ["Shots", "Formula", "Oracle"],
+    [
+        [
+            k,
+            percent(1 - (1 - 1 / first.p) * (1 - 1 / (first.p + 1)) ** k),
+            percent(measured[k]),
+        ]
+        for k in (1, last // 2, last)
+    ],
+)
+
+# %% [markdown]
+# **2.** Does the model know when it knows? Compare the probability of its top answer on matchable queries and on the rest.
+
+# %% tags=["hide-cell"]
+confidence = modular.predict(first.model, triples).amax(-1).exp()
+{
+    "matchable": percent(confidence[easy].mean()),
+    "not matchable": percent(confidence[~easy].mean()),
+}
+
+# %% [markdown]
+# **3.** None of the oracles cares about the order of the examples. Does the model? Reverse each context, keep the last query, and count the matchable queries whose answer changes.
+
+# %% tags=["hide-cell"]
+backwards = triples[:, [*np.arange(last)[::-1], last]]
+changed = modular.predict(first.model, backwards)[:, -1].argmax(-1) != answers[:, -1]
+f"{int(changed[easy[:, -1]].sum())} of {int(easy[:, -1].sum())}"

@@ -1,0 +1,289 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # 4. Taking the algorithm apart
+#
+# Ratio matching sounds like one step, but a transformer has to build it from attention and MLPs. [He et al.](https://arxiv.org/abs/2406.02550) describe in-context modular arithmetic as three skills:
+#
+# 1. **Map** each number to its logarithm, which turns multiplication and division into addition and subtraction.
+# 2. **Rescale** an example: find $c$ such that the query is $c$ times its input, and multiply its $z$ by $c$.
+# 3. **Combine** several rescaled examples by adding them.
+#
+# The first two make ratio matching. All three make regression. Which does a model have, and where are they kept?
+#
+# To see, fix a task and some examples, and ask *every* possible query. The slider adds examples.
+
+# %% tags=["parameters", "hide-cell"]
+scale: str = (
+    "book"  # book (the shipped runs), quick (trains small ones) or paper (needs a GPU)
+)
+seed: int = 0  # for the initial weights and the batches
+device: str = "auto"  # auto, cpu, cuda or mps
+fresh: bool = False  # train again, ignoring stored runs
+n_seeds: int = None  # seeds to use; None gives three for the shipped runs, else one
+p: int = None  # the modulus, a prime; None keeps the scale's own
+n_tasks: int = None  # tasks seen in training
+alpha: float = None  # share of the inputs seen in training
+depth: int = None  # blocks in the shallow model
+steps: int = None  # training steps
+checkpoint: str = ""  # a file in the format of He et al., analysed in place of our models
+
+# %% tags=["check", "hide-cell"]
+from grokking_book import modular
+from grokking_book.notebook import parameters
+
+given = parameters(
+    scale=scale, seed=seed, device=device, fresh=fresh, n_seeds=n_seeds, p=p,
+    n_tasks=n_tasks, alpha=alpha, depth=depth, steps=steps, checkpoint=checkpoint,
+)  # fmt: skip
+study = modular.Study("analysed", "deep", "plain", **given)
+
+# %% tags=["hide-cell"]
+import numpy as np
+import torch
+from grokking_book.core import hooks, patch, run_with_cache
+from grokking_book.display import Text, explorer, percent, table, verdicts
+from grokking_book.modular import arithmetic, figures, oracles
+
+shallow = study.subjects("analysed")
+first, both = shallow[0], study.compared("analysed", "deep")
+
+# %%
+stops = sorted({min(shots, first.data.shots) for shots in (1, 2, 4, 8, 13, 31)})
+everyone = study.compared("analysed", "deep", "plain")
+explorer(
+    "Examples",
+    {shots: figures.query_grids(everyone, shots) for shots in stops},
+    start=len(stops) // 2,
+)
+
+# %%
+Text(
+    f"The rows are {'; '.join(subject.label for subject in everyone)}. Each stops at the longest context that it was trained on."
+)
+
+# %% [markdown]
+# Each example lights up one line through the origin, which wraps round the grid and so looks like a scatter. The right-hand column is the one to watch. Sparse green is luck, at a rate of $1/p$. Solid green would be regression.
+#
+# ## The three skills, by hand
+#
+# Modulo 7 the powers of 3 are $1, 3, 2, 6, 4, 5$: every number but zero. So each of those has a *logarithm*, the power that gives it. [Chapter 5](05_circle_of_circles.ipynb) has more on this.
+
+# %%
+log = {pow(3, k, 7): k for k in range(6)}  # skill 1: map
+
+
+def rescale(example, x):  # skill 2: z * x / (the example's x), by adding logarithms
+    return pow(3, log[example[2]] + log[x] - log[example[0]], 7)
+
+
+one, two = (1, 2, 5), (3, 1, 4)  # two examples of z = 2x + 5y
+{
+    "(2, 4) is 2 * one": rescale(one, 2),
+    "(5, 5) is 2 * one + two": (rescale(one, 2) + rescale(two, 3)) % 7,  # skill 3: combine
+}
+
+# %% [markdown]
+# The third skill is the awkward one. Logarithms make products easy, but say nothing simple about sums, so a model needs a second way to represent numbers.
+#
+# ## Which skills does each model have?
+#
+# Averaging over many tasks, we split the queries in two. The matchable ones need skills 1 and 2. The rest need skill 3.
+
+# %%
+groups = (
+    [shallow]
+    if study.checkpoint
+    else [study.subjects(role) for role in ("analysed", "deep", "plain")]
+)
+tested = first.data.hardest if study.checkpoint else "ood_train"
+figures.skill_curves(groups, tested)
+
+# %% [markdown]
+# The purple lines can rise above chance without any adding. Divide each example by its $x$: $z/x = a + b \cdot y/x$. Unless $b = 0$, different lines give different values of $z/x$, so a model can *rule out* the values that it has seen on other lines. At small $p$ that alone is worth a good deal, and it is the baseline to beat.
+
+
+# %%
+def by_elimination(triples, p):
+    """Accuracy on unmatchable last queries of guessing among the values of z/x not yet seen."""
+    scores = []
+    for *context, (x, _, z) in triples[~oracles.matchable(triples, p)[:, -1]].tolist():
+        seen = {w * pow(u, -1, p) % p for u, _, w in context if u}
+        options = (
+            seen if len(seen) == 1 else set(range(p)) - seen
+        )  # one value on every line means b = 0
+        scores.append(
+            (z * pow(x, -1, p) % p in options) / len(options) if x and options else 1 / p
+        )
+    return np.mean(scores)
+
+
+table(
+    ["Unmatchable queries, last shot", "Each seed", "Elimination", "Chance"],
+    [
+        [
+            group[0].label,
+            percent(
+                [subject.measure("shots")[tested]["unmatchable"][-1] for subject in group]
+            ),
+            percent(by_elimination(group[0].data.sets[tested], group[0].p)),
+            percent(1 / group[0].p),
+        ]
+        for group in groups
+    ],
+)
+
+# %% [markdown]
+# DEEPSTORY
+#
+# ## Where the heads look
+#
+# To rescale, a model must first gather each example's $x$, $y$ and $z$ in one place, and then find the example on the query's line. Both are jobs for attention.
+
+# %%
+explorer(
+    "Model", {subject.label: figures.attention_maps(subject) for subject in both}, start=0
+)
+
+# %% [markdown]
+# A stripe beside the diagonal is a head that reads a fixed distance back. Scattered dots are a head that chooses by content. The table averages over sequences; its last column is the weight that a query puts on examples from its own line, when there is one.
+
+# %%
+habits = {name: np.array(values) for name, values in first.measure("attention").items()}
+table(
+    [first.label, "One back", "Two back", "Own line"],
+    [
+        [
+            f"layer {layer + 1}, head {head + 1}",
+            *(
+                percent(habits[name][layer, head])
+                for name in ("one_back", "two_back", "own_line")
+            ),
+        ]
+        for layer, head in np.ndindex(habits["own_line"].shape)
+    ],
+)
+
+# %% [markdown]
+# ## What the neurons compute
+#
+# To match lines, something must compute the ratio $y/x$. We draw a neuron as a $p \times p$ image of its activation for every query. Vertical stripes depend on $x$ alone and horizontal ones on $y$. A neuron of the ratio is constant along lines through the origin, which wrap into a lattice of dots.
+
+# %%
+explorer(
+    "Model", {subject.label: figures.neuron_gallery(subject) for subject in both}, start=0
+)
+
+# %% [markdown]
+# The titles give the share of a neuron's variance that $x$, $y$ or the ratio explains. The first four columns are the best cases in their layer, so the fifth shows the median neuron, to keep us honest.
+#
+# If the ratio is written into the residual stream, two queries on one line should have similar states. Sorting the queries by ratio would then put blocks on the diagonal.
+
+# %%
+explorer("Model", {subject.label: figures.similarity(subject) for subject in both}, start=0)
+
+# %%
+table(
+    ["Mean cosine", "Block", "Same ratio", "Different ratios"],
+    [
+        [subject.label, block + 1, f"{same:.2f}", f"{different:.2f}"]
+        for subject in both
+        for block, (same, different) in enumerate(
+            zip(*subject.measure("similarity").values(), strict=True)
+        )
+    ],
+)
+
+# %% [markdown]
+# ## Which heads matter?
+#
+# Pictures show what a part does, not whether the model needs it. So we remove a head: we replace its output by its mean over many sequences, which keeps its typical size and erases its information.
+
+# %%
+triples = first.data.sets[first.data.hardest][:128]
+_, cache = run_with_cache(
+    first.model,
+    arithmetic.tokens(first.data.sets[first.data.familiar][:128]),
+    ["blocks.0.z"],
+)
+mean = cache["blocks.0.z"].mean(0).to(first.model.device)  # [tokens, heads, head size]
+
+with hooks(first.model, {"blocks.0.z": patch(mean[:, 0], np.s_[:, :, 0])}):
+    print(
+        "Without layer 1, head 1:",
+        percent(modular.score(first.model, triples).summary()["matchable"]),
+    )
+
+# %% [markdown]
+# The same for every head, on more sequences. Dark cells are heads that the model cannot do without.
+
+# %%
+explorer(
+    "Model", {group[0].label: figures.ablation(group) for group in groups[:2]}, start=0
+)
+
+# %% [markdown]
+# ## Does it ever find $a$ and $b$?
+#
+# A ratio matcher has no need to. We fit a linear probe to each block's output at the query, and test it on other sequences. Two controls bracket the result: shuffled labels, which must fail, and the query's own $x$, which should succeed.
+
+# %%
+names = {
+    "a": "a",
+    "b": "b",
+    "scale": "the scale factor c, at one shot",
+    "x": "the query's x",
+}
+table(
+    [
+        f"Probe for (chance {percent(1 / first.p)})",
+        "After each block",
+        "With shuffled labels",
+    ],
+    [
+        [names[target], percent(found["true"]), percent(found["shuffled"])]
+        for target, found in first.measure("probes").items()
+    ],
+)
+
+# %% [markdown]
+# A failed probe shows only that something is not *linearly* readable at that place. In particular $c$ need not be stored at all: a model can compute $z/x$ for the example and multiply by the query's $x$.
+#
+# ## Verdicts
+
+# %%
+verdicts(
+    study.judge(modular.CLAIMS[name] for name in ("G6", "G10", "G11", "G12", "G13", "G14"))
+)
+
+# %% [markdown]
+# ## Exercises
+#
+# **1.** Heads can cover for each other, so removing one at a time understates them. Remove *all* the heads of the last layer.
+
+# %% tags=["hide-cell"]
+name = f"blocks.{first.model.config.layers - 1}.z"
+_, cache = run_with_cache(first.model, arithmetic.tokens(triples), [name])
+with hooks(first.model, {name: patch(cache[name].mean(0).to(first.model.device))}):
+    print(percent(modular.score(first.model, triples).summary()["matchable"]))
+
+# %% [markdown]
+# **2.** Ratio matching does not need the examples to share a task. Give every example a random $z$, and see how often the model still agrees with the oracle on queries that have exactly one example on their line.
+
+# %% tags=["hide-cell"]
+scrambled = triples.clone()
+scrambled[..., 2] = torch.tensor(
+    np.random.RandomState(0).randint(first.p, size=triples.shape[:2])
+)
+lines = arithmetic.line_of(triples[..., :2], first.p)
+single = (lines[:, :-1] == lines[:, -1:]).sum(1) == 1
+agree = modular.predict(first.model, scrambled).argmax(-1) == oracles.ratio_matching(
+    scrambled, first.p
+).argmax(-1)
+percent(agree[single, -1].float().mean())

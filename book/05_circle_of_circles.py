@@ -1,0 +1,269 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # 5. The circle of circles
+#
+# Nobody told the model that its tokens are numbers, let alone how to multiply them. What did it invent?
+#
+# Below is the output of one attention head, for every possible query, flattened to two dimensions. There is a cluster for each $x$, and each cluster has a point for each $y$.
+
+# %% tags=["parameters", "hide-cell"]
+scale: str = (
+    "book"  # book (the shipped runs), quick (trains small ones) or paper (needs a GPU)
+)
+seed: int = 0  # for the initial weights and the batches
+device: str = "auto"  # auto, cpu, cuda or mps
+fresh: bool = False  # train again, ignoring stored runs
+n_seeds: int = None  # seeds to use; None gives three for the shipped runs, else one
+p: int = None  # the modulus, a prime; None keeps the scale's own
+n_tasks: int = None  # tasks seen in training
+alpha: float = None  # share of the inputs seen in training
+depth: int = None  # blocks in the shallow model
+steps: int = None  # training steps
+checkpoint: str = ""  # a file in the format of He et al., analysed in place of our models
+
+# %% tags=["check", "hide-cell"]
+from grokking_book import modular
+from grokking_book.notebook import parameters
+
+given = parameters(
+    scale=scale, seed=seed, device=device, fresh=fresh, n_seeds=n_seeds, p=p,
+    n_tasks=n_tasks, alpha=alpha, depth=depth, steps=steps, checkpoint=checkpoint,
+)  # fmt: skip
+study = modular.Study("analysed", "memoriser", "plain", **given)
+
+# %% tags=["hide-cell"]
+import torch
+from grokking_book.core import pca
+from grokking_book.display import Text, explorer, percent, table, verdicts
+from grokking_book.modular import arithmetic, circles, figures
+
+models = study.subjects("analysed")
+first = models[0]
+p, best = first.p, first.measure("circles")[0]
+
+# %%
+figures.circle_of_circles(first)
+
+# %%
+Text(
+    f"This is the model ({first.label}) with its best head. One circle explains {percent(best['big']['score'])} of the "
+    f"spread of the clusters, and {percent(best['small']['score'])} of the spread within them. The small rings have "
+    f"{percent(best['small']['radius'] / best['big']['radius'])} of the big ring's radius."
+)
+
+# %% [markdown]
+# The labels are not $x$ and $y$, which would look like a jumble. They are *discrete logarithms*.
+#
+# ## Logarithms, from nothing
+#
+# Pick a number $g$ and keep multiplying by it, modulo $p$. For some choices, called *primitive roots*, the powers visit every non-zero number before they return to 1.
+
+# %%
+base = arithmetic.primitive_roots(p)[0]
+powers = [pow(base, k, p) for k in range(p - 1)]
+print(f"powers of {base} modulo {p}:", *powers)
+
+# %% [markdown]
+# The logarithm of $n$ is its place in that list: the $k$ for which $g^k = n$. The list repeats after $p - 1$ steps, so it is really a clock face.
+
+# %%
+figures.clock(p, base)
+
+# %% [markdown]
+# On this clock, **multiplying is turning**, because $g^j \cdot g^k = g^{j+k}$. Dividing is turning back. Zero is no power of $g$, and has no place on the face.
+
+# %%
+m, n = powers[-1], powers[1]
+j, k = powers.index(m), powers.index(n)
+Text(
+    f"For example, $\\log {m} = {j}$ and $\\log {n} = {k}$. Turning {j} + {k} places lands on {powers[(j + k) % (p - 1)]}, and ${m} \\cdot {n} \\bmod {p} = {m * n % p}$."
+)
+
+# %% [markdown]
+# Every primitive root gives a clock that works equally well, with the numbers in another order. Seen from the first clock, another goes round $f$ times as the logarithm goes round once. We call $f$ its **frequency**. A model is free to choose any, so we must search for its base.
+#
+# ## The embeddings
+#
+# A model that wants to multiply should put each number at its place on such a clock. Principal component analysis (PCA) finds the plane in which the embeddings vary most, knowing nothing about logarithms.
+
+# %%
+figures.embedding_rings(first)
+
+# %%
+spectrum = torch.tensor(first.measure("embedding")["spectrum"])
+top = spectrum.topk(2)
+Text(
+    f"In logarithm order, frequencies {top.indices[0] + 1} and {top.indices[1] + 1} hold {percent(top.values.sum())} of the variance. "
+    f"In counting order, the best two hold {percent(torch.tensor(first.measure('embedding')['counting_spectrum']).topk(2).values.sum())}. "
+    f"The highest frequency, which tells even logarithms from odd, holds {percent(spectrum[-1])}."
+)
+
+# %% [markdown]
+# The left-hand picture is plain PCA. The right-hand one is **not**: we chose that plane because it turns at the next strongest frequency, and even random vectors look somewhat round when viewed that way. The bars are the fair test. Random embeddings would make them all the same height.
+#
+# Where a frequency shares a factor with $p - 1$, several numbers land on one point, and the ring becomes a polygon.
+#
+# ## Finding the head by a score
+#
+# With enough heads and bases, the eye will find circles anywhere. So we let a number choose. For each head:
+#
+# 1. Ask every query, and join the head's outputs at the $x$ and $y$ tokens into one vector.
+# 2. Keep two principal components, and read them as one complex number.
+# 3. Order $x$ and $y$ by logarithm. A steady circle then has all its variance at one frequency of the Fourier transform.
+
+# %%
+outputs = circles.head_outputs(first.model, first.data.grid(shots=2))[
+    best["layer"], best["head"]
+]
+plane = torch.view_as_complex(pca(outputs, 2)[0]).view(p, p)[powers][:, powers]
+power = (
+    torch.fft.fft(plane.mean(1)).abs().square()[1:]
+)  # of the clusters' centres, along log x
+percent(power.max() / power.sum())
+
+# %% [markdown]
+# That is the big ring's score. The small rings' score is the same along $\log y$. A head's **circle score** is the lesser of the two, reduced further if the small rings are the larger. Points on a line score at most 0.5.
+
+# %%
+table(
+    [
+        "Head",
+        "Circle score",
+        "Big ring",
+        "Small rings",
+        "Small / big radius",
+        "Variance shown",
+    ],
+    [
+        [
+            f"layer {row['layer'] + 1}, head {row['head'] + 1}",
+            *(
+                f"{value:.2f}"
+                for value in (
+                    row["score"],
+                    row["big"]["score"],
+                    row["small"]["score"],
+                    row["small"]["radius"] / row["big"]["radius"],
+                )
+            ),
+            percent(sum(row["variance"][:2])),
+        ]
+        for row in first.measure("circles")
+    ],
+)
+
+# %% [markdown]
+# A head that reads mostly $x$ and a little $y$ draws a big ring of small rings. One that reads mostly $y$ draws the same thing inside out, and has a radius ratio above 1.
+#
+# Is this the mark of a model that generalises, or would any model show it? Here is the best head of every seed, then three controls: the same model before training, one trained on only a few tasks, and one trained with no curriculum.
+
+# %%
+controls = [] if study.checkpoint else [first.at(0), *study.compared("memoriser", "plain")]
+figures.head_gallery(models + controls)
+
+# %%
+table(
+    ["Model", "Circle score", "Matchable queries solved", "On"],
+    [
+        [
+            subject.label,
+            f"{subject.measure('circles')[0]['score']:.2f}",
+            percent(subject.measure("shots")[name]["matchable"][-1]),
+            figures.LABELS[name],
+        ]
+        for subject in models + controls[1:]
+        for name in ["ood_train" if subject.run else subject.data.hardest]
+    ],
+)
+
+# %% [markdown]
+# ## Does the picture depend on the task?
+#
+# Taking logarithms is the same job whatever the rule. Fetching the right example is not. So a first-layer head should draw one picture in every context, and a later head a different one each time.
+
+# %%
+rows = first.measure("circles")
+changeable = min(rows, key=lambda row: (-row["layer"], row["stability"]))
+figures.head_over_contexts(first, [best, changeable])
+
+# %%
+Text(
+    f"Across six contexts, {percent(best['stability'])} of the top head's variance stays put, and {percent(changeable['stability'])} of the bottom head's."
+)
+
+# %% [markdown]
+# ## Components 3 and 4
+#
+# The first two components are not the whole story. In the paper's model the next two pair up the clusters that are half a turn apart, which is what a clock of even frequency does. We keep the labels from the first picture.
+
+# %%
+figures.circle_of_circles(first, first=2)
+
+# %%
+later = best["later"]
+Text(
+    f"They hold {percent(sum(best['variance'][2:]))} of the variance, with a ring score of {later['score']:.2f} at frequency "
+    f"{later['frequency']}. That is {'odd, so it pairs nothing' if later['frequency'] % 2 else 'even, so it pairs opposite clusters'}."
+)
+
+# %% [markdown]
+# Why keep two clocks? On one, neighbouring numbers are close and easily confused. A second, at another frequency, has different neighbours.
+#
+# ## Watching the circles form
+#
+# Drag the slider, and compare when the rings appear with when the accuracy rises.
+
+# %%
+frames = {step: figures.circles_forming(first, step) for step in first.over_training()}
+explorer("Training step", frames) if frames else Text(
+    "A checkpoint has no training history to show."
+)
+
+# %% [markdown]
+# Bear in mind that the first stages of our curriculum are pure multiplication, which invites the clocks to come early. The control with no curriculum, above, is the evidence on whether they come unprompted.
+#
+# ## Verdicts
+
+# %%
+verdicts(study.judge(modular.CLAIMS[name] for name in ("G7", "G8", "G9")))
+
+# %% [markdown]
+# ## Exercises
+#
+# **1.** A clock of frequency $f$ gives every number its own place only if $f$ shares no factor with $p - 1$. Which frequencies are those, and which base counts round each in order?
+
+# %% tags=["hide-cell"]
+import math
+
+{f: circles.base_for(f, p) for f in range(1, p // 2 + 1) if math.gcd(f, p - 1) == 1}
+
+# %% [markdown]
+# **2.** Are the strongest frequencies all that the model uses? Erase every other one from the embeddings of the non-zero numbers, keeping the top one, two or three, and score the model again.
+
+# %% tags=["hide-cell"]
+import copy
+
+waves = torch.fft.rfft(first.model.embed.weight[powers].cpu(), dim=0)
+for count in (1, 2, 3):
+    kept = torch.zeros(len(waves), 1)
+    kept[[0, *(spectrum.argsort(descending=True)[:count] + 1)]] = 1
+    edited = copy.deepcopy(first.model)
+    edited.embed.weight[powers] = torch.fft.irfft(waves * kept, n=p - 1, dim=0).to(
+        edited.device
+    )
+    print(
+        count,
+        "kept:",
+        percent(
+            modular.score(edited, first.data.sets[first.data.hardest][:128]).summary()[
+                "matchable"
+            ]
+        ),
+    )

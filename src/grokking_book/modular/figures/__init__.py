@@ -1,0 +1,15 @@
+"""The modular chapters' figures. Each draws numbers that an analysis has already measured."""
+
+from .circles import circle_of_circles, circles_forming, clock, embedding_rings, head_gallery, head_over_contexts
+from .common import LABELS
+from .phases import cell_curves, phase_diagram, task_lines, trade_off, transience
+from .shots import corruption, shot_curves, shots_at_step, shots_beside_oracles, training
+from .skills import ablation, attention_maps, neuron_gallery, query_grids, similarity, skill_curves
+from .task import batch, candidates, curriculum, splits
+
+__all__ = [
+    "LABELS", "ablation", "attention_maps", "batch", "candidates", "cell_curves", "circle_of_circles", "circles_forming",
+    "clock", "corruption", "curriculum", "embedding_rings", "head_gallery", "head_over_contexts",
+    "neuron_gallery", "phase_diagram", "query_grids", "shot_curves", "shots_at_step", "shots_beside_oracles",
+    "similarity", "skill_curves", "splits", "task_lines", "trade_off", "training", "transience",
+]  # fmt: skip

@@ -1,0 +1,117 @@
+"""Figures of the phase diagram and the lines through it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
+
+from ...core.store import Run
+from ...display.figure import BLUE, INK, ORANGE, PURPLE, SKY, VERMILION, canvas, picture
+from ..phases import MIXED, PHASES, THRESHOLD, UNSOLVED, final, phase
+from ..study import Line
+from ..task import SETS
+from .common import COLOURS, LABELS, PALE, accuracy_axis, key, legend, set_curves
+
+Grid = Mapping[tuple[int, float], Sequence[Run]]
+# A phase has the colour of the hardest set that it solves.
+PHASE_COLOURS = dict(zip((*PHASES, MIXED, UNSOLVED), (BLUE, SKY, ORANGE, VERMILION, PURPLE, PALE), strict=True))
+MATCHABLE = "accuracy on matchable queries"
+
+
+def _diagram(axes: Axes, grid: Grid) -> dict[tuple[int, float], tuple[int, int]]:
+    """Draw the cells, and return where each one is."""
+    counts, alphas = sorted({n for n, _ in grid}), sorted({alpha for _, alpha in grid})
+    cells = [[list(PHASE_COLOURS).index(phase(grid[n, alpha])) for n in counts] for alpha in alphas]
+    colours = ListedColormap(list(PHASE_COLOURS.values()))
+    axes.pcolormesh(cells, cmap=colours, vmin=-0.5, vmax=len(PHASE_COLOURS) - 0.5, edgecolor="white", linewidth=1)
+    axes.set_xticks([index + 0.5 for index in range(len(counts))], map(str, counts))
+    axes.set_yticks([index + 0.5 for index in range(len(alphas))], map(str, alphas))
+    axes.set(xlabel="training tasks", ylabel="share of inputs seen, α")
+    return {(n, alpha): (counts.index(n), alphas.index(alpha)) for n, alpha in grid}
+
+
+def _threshold(axes: Axes, p: int, label: str = MATCHABLE) -> None:
+    accuracy_axis(axes, p, label)
+    axes.axhline(THRESHOLD, color=INK, linewidth=0.8, linestyle=":", label="75%: solved")
+
+
+def _modulus(line: Line) -> int:
+    return next(iter(line.values()))[0].task.shape.outputs
+
+
+def _line(axes: Axes, line: Line, metric: str, names: Iterable[str] = SETS) -> None:
+    for name in names:
+        column = f"{name}/{metric}"
+        axes.plot(list(line), [final(runs, column) for runs in line.values()], color=COLOURS[name], label=LABELS[name])
+        for n, runs in line.items():
+            axes.plot([n] * len(runs), [final([run], column) for run in runs], "o", color=COLOURS[name], markersize=3)
+    axes.set(xscale="log", xlabel="training tasks")
+    axes.set_xticks(list(line), [str(n) if n & (n - 1) == 0 or len(line) < 5 else "" for n in line])
+    axes.minorticks_off()
+
+
+@picture("The phase of each combination of task count and input share, with its four accuracies.")
+def phase_diagram(grid: Grid) -> Figure:
+    figure, axes = canvas(height=4.3)
+    for cell, (column, row) in _diagram(axes, grid).items():
+        scores = [f"{100 * final(grid[cell], f'{name}/matchable'):3.0f}" for name in SETS]
+        colour = "white" if PHASE_COLOURS[phase(grid[cell])] in (BLUE, VERMILION) else INK
+        text = "{} {}\n{} {}".format(*scores).replace("nan", "  -")
+        axes.text(
+            column + 0.47, row + 0.5, text, ha="center", va="center", color=colour, family="monospace", fontsize=9
+        )
+        if len(grid[cell]) > 1:
+            axes.text(column + 0.95, row + 0.06, f"{len(grid[cell])} seeds", ha="right", color=colour, fontsize=7)
+    found = {phase(runs) for runs in grid.values()}
+    key(figure, {name: colour for name, colour in PHASE_COLOURS.items() if name in PHASES or name in found}, 3)
+    return figure
+
+
+@picture("One cell of the phase diagram, and its accuracy over training on the four evaluation sets.")
+def cell_curves(grid: Grid, cell: tuple[int, float]) -> Figure:
+    figure, (diagram, curves) = canvas(1, 2, 3.4, width_ratios=[2, 3])
+    column, row = _diagram(diagram, grid)[cell]
+    diagram.plot(column + 0.5, row + 0.5, "o", color="white", markeredgecolor=INK, markersize=11)
+    set_curves(curves, grid[cell], "matchable")
+    _threshold(curves, grid[cell][0].task.shape.outputs, "matchable queries")
+    curves.set_title(phase(grid[cell]))
+    legend(figure)
+    return figure
+
+
+def _panels(lines: Mapping[str, Line], metric: str, names: Iterable[str]) -> Figure:
+    figure, panels = canvas(1, len(lines), 3.5, sharey=True, squeeze=False)
+    for axes, (title, line) in zip(panels[0], lines.items(), strict=True):
+        _line(axes, line, metric, names)
+        if metric == "matchable":
+            _threshold(axes, _modulus(line))
+        else:
+            accuracy_axis(axes, _modulus(line), "accuracy on all queries")
+        axes.set_title(title)
+        axes.label_outer()
+    legend(figure)
+    return figure
+
+
+@picture("Final accuracy on matchable queries against the number of training tasks, a panel for each setting.")
+def task_lines(lines: Mapping[str, Line], names: Iterable[str] = SETS) -> Figure:
+    return _panels(lines, "matchable", names)
+
+
+@picture("Accuracy on seen tasks and on unseen tasks against the number of training tasks, a panel for each depth.")
+def trade_off(lines: Mapping[str, Line]) -> Figure:
+    return _panels(lines, "last_shot", ("id_train", "ood_train"))
+
+
+@picture("Accuracy over a long training run on seen and on unseen tasks, with the best step for unseen tasks marked.")
+def transience(run: Run, best: int) -> Figure:
+    figure, panels = canvas(1, 2, 3.5, sharey=True)
+    for axes, metric in zip(panels, ("matchable", "unmatchable"), strict=True):
+        set_curves(axes, [run], metric)
+        axes.axvline(best, color=INK, linewidth=1, linestyle="--", label="where to stop early")
+        accuracy_axis(axes, run.task.shape.outputs, "accuracy at the last shot")
+        axes.set_title(f"{metric} queries")
+        axes.label_outer()
+    legend(figure)
+    return figure

@@ -1,0 +1,3 @@
+# The four-block model with a curriculum of sums.
+recipe: modular-sums
+ships: weights

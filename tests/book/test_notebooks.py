@@ -1,0 +1,150 @@
+import json
+import subprocess
+import sys
+
+import nbformat
+import papermill
+import pytest
+
+from grokking_book import chapters, modular
+from grokking_book.core import InputError, get_run
+from grokking_book.errors import ChapterError
+
+CHAPTERS = [source for source in chapters.sources() if source.stem[0].isdigit()]
+by_name = {"ids": lambda source: source.stem}
+
+
+def problems(source, notebook):
+    """Why a committed notebook cannot stand for its source."""
+
+    def content(book):
+        return [(cell.cell_type, cell.source, cell.metadata.get("tags", [])) for cell in book.cells]
+
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    found = {
+        "stale": content(notebook) != content(chapters.read_source(source)),
+        "unexecuted": [cell.execution_count for cell in code] != list(range(1, len(code) + 1)),
+        "failed": any(output.output_type == "error" for cell in code for output in cell.outputs),
+    }
+    return [name for name, true in found.items() if true]
+
+
+def committed(source):
+    return nbformat.read(source.with_suffix(".ipynb"), 4)
+
+
+def shown(folder):
+    [path] = folder.glob("*.ipynb")
+    outputs = [output for cell in nbformat.read(path, 4).cells for output in cell.get("outputs", ())]
+    return "\n".join(output.get("text") or output["data"]["text/plain"] for output in outputs)
+
+
+@pytest.mark.parametrize("source", chapters.sources(), **by_name)
+def test_a_committed_notebook_is_its_source_executed(source):
+    assert not problems(source, committed(source)), "run: make notebooks"
+
+
+def test_stale_and_unexecuted_copies_are_caught():
+    source, edited = CHAPTERS[0], committed(CHAPTERS[0])
+    edited.cells[-1].source += " "
+    assert problems(source, edited) == ["stale"]
+    assert problems(source, chapters.read_source(source)) == ["unexecuted"]
+
+
+def test_nbval_catches_a_changed_number(tmp_path):
+    notebook = committed(chapters.find_chapter("2"))
+    index = next(i for i, cell in enumerate(notebook.cells) if "Cells in each phase" in cell.source)
+    notebook.cells = notebook.cells[: index + 1]
+    data = notebook.cells[index].outputs[0].data
+    data.update({kind: text.replace("2 blocks", "3 blocks") for kind, text in data.items()})
+    nbformat.write(notebook, tmp_path / "changed.ipynb")
+    line = [sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env", "changed.ipynb"]
+    result = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode == 1
+    assert "1 failed, 4 passed" in result.stdout
+    assert "3 blocks" in result.stdout
+
+
+@pytest.mark.parametrize("source", CHAPTERS, **by_name)
+def test_papermill_lists_every_parameter_and_the_check_gets_them_all(source):
+    declared = chapters.defaults(chapters.read_source(source))
+    listed = papermill.inspect_notebook(source.with_suffix(".ipynb"))
+    assert {"scale", "seed", "device", "fresh"} <= declared.keys() == listed.keys()
+    assert all(parameter["help"] for parameter in listed.values())
+    scope = dict(declared)
+    exec(next(cell.source for cell in committed(source).cells if "check" in cell.metadata.get("tags", ())), scope)
+    assert scope["given"] == declared
+
+
+@pytest.mark.parametrize(("given", "message"), [({"p": 12}, "must be a prime"), ({"sede": 1}, "Did you mean 'seed'")])
+def test_plain_papermill_checks_its_parameters(tmp_path, given, message):
+    with pytest.raises(papermill.PapermillExecutionError, match=message):
+        papermill.execute_notebook(CHAPTERS[2].with_suffix(".ipynb"), tmp_path / "out.ipynb", given, progress_bar=False)
+
+
+def test_a_chapter_has_three_names():
+    assert {chapters.find_chapter(name).stem for name in ("3", "03", "03_shot_scaling")} == {"03_shot_scaling"}
+
+
+def test_a_rerun_writes_a_notebook_and_a_page_with_its_own_numbers(command, tmp_path):
+    (tmp_path / "params.yml").write_text("p: 5\nalpha: 5e-1\nsteps: 9999\n")
+    result = command("run", 1, "-f", "params.yml", "-p", "steps", 20, "-p", "fresh", "false", "--out", "mine")
+    assert result.returncode == 0, result.stderr
+    assert "At $p = 5$" in shown(tmp_path / "mine")
+    assert "not above three times" in (tmp_path / "mine" / "01_task_construction.html").read_text()
+
+
+def test_a_failed_rerun_keeps_its_partial_notebook(tmp_path):
+    notebook = chapters.read_source(CHAPTERS[0])
+    notebook.cells = [nbformat.v4.new_code_cell("print(6 * 7)"), nbformat.v4.new_code_cell("1 / 0")]
+    with pytest.raises(ChapterError, match="ZeroDivisionError"):
+        chapters.execute(notebook, {}, tmp_path / "partial.ipynb")
+    assert "42" in (tmp_path / "partial.ipynb").read_text()
+
+
+def test_a_rerun_cannot_overwrite_the_book():
+    with pytest.raises(InputError, match="overwrite"):
+        chapters.rerun("3", {}, chapters.BOOK)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("source", CHAPTERS, **by_name)
+def test_a_chapter_runs_from_nothing_at_quick_scale(source, tmp_path):
+    chapters.rerun(source.stem, {"scale": "quick"}, tmp_path / "out")
+    assert "Training modular-" in shown(tmp_path / "out")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("source", CHAPTERS[1:], **by_name)
+def test_a_chapter_works_at_another_modulus(source, tmp_path):
+    chapters.rerun(source.stem, {"scale": "quick", "p": "17", "steps": "10"}, tmp_path / "out")
+    assert "p = 17" in shown(tmp_path / "out")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("source", CHAPTERS[2:5], **by_name)
+def test_a_chapter_analyses_a_checkpoint_and_names_no_split(source, authors_file, tmp_path, runs_folder):
+    chapters.rerun(source.stem, {"checkpoint": str(authors_file)}, tmp_path / "out")
+    results = shown(tmp_path / "out").partition("— ○ not run")[0].rpartition("**G")[0]
+    assert "p = 11" in results
+    assert "seen tasks" not in results
+    assert not runs_folder.exists()
+
+
+@pytest.mark.slow
+def test_the_papers_own_recipe_takes_steps():
+    run = get_run(modular.RECIPES["modular-paper"].config.set(steps=3, batch=16, warmup=0, evaluations=1, eval_size=4))
+    assert run.history["id_train/loss"][-1] < run.history["id_train/loss"][0]
+
+
+@pytest.mark.slow
+def test_a_wheel_runs_a_chapter_outside_the_checkout(root, command, tmp_path):
+    install = ["install", "--quiet", "--no-deps", "--no-build-isolation", "--target", tmp_path / "site", root]
+    subprocess.run([sys.executable, "-m", "pip", *install], check=True)
+    elsewhere = {"PYTHONPATH": str(tmp_path / "site")}
+    assert json.loads(command("show", "modular", "--json", **elsewhere).stdout)["path"].startswith(
+        str(tmp_path / "site")
+    )
+    result = command("run", 3, **elsewhere)
+    assert result.returncode == 0, result.stderr
+    assert "Training" not in result.stderr

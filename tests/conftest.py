@@ -1,0 +1,89 @@
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+import torch
+from hypothesis import settings
+
+from grokking_book import modular
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def runs_folder(tmp_path, monkeypatch):
+    """No test sees or touches the user's runs."""
+    monkeypatch.setenv("GROKKING_BOOK_RUNS", str(tmp_path / "runs"))
+    return tmp_path / "runs"
+
+
+@pytest.fixture(scope="session")
+def root():
+    return Path(__file__).parent.parent
+
+
+@pytest.fixture
+def tiny_settings():
+    """Changes to modular-quick that make it train in under a second."""
+    return {"width": 16, "heads": 2, "batch": 8, "examples": 5, "steps": 60, "evaluations": 2, "eval_size": 8}
+
+
+@pytest.fixture
+def tiny(tiny_settings):
+    return modular.RECIPES["modular-quick"].config.set(**tiny_settings, snapshots=[30])
+
+
+@pytest.fixture
+def command(tmp_path):
+    """Run grokking-book as a user would, in a process of its own and an empty folder."""
+
+    def run(*words, wait=True, stdin=None, **environment):
+        line = [sys.executable, "-m", "grokking_book", *map(str, words)]
+        options = {"cwd": tmp_path, "env": os.environ | environment, "text": True}
+        if wait:
+            return subprocess.run(line, input=stdin, capture_output=True, **options)
+        return subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, start_new_session=True, **options)
+
+    return run
+
+
+@pytest.fixture
+def until():
+    """Wait for something that another process is about to do."""
+
+    def wait(condition, seconds=180):
+        deadline = time.monotonic() + seconds
+        while not (value := condition()):
+            assert time.monotonic() < deadline, "it never happened"
+            time.sleep(0.05)
+        return value
+
+    return wait
+
+
+@pytest.fixture
+def authors_weights():
+    """A random state dict in the format of He et al.: p = 11, width 16, two blocks."""
+    shapes = {"transformer.wte.weight": (29, 16), "transformer.ln_f.weight": (16,), "transformer.ln_f.bias": (16,)}
+    block = {f"ln_{n}.{part}": (16,) for n in (1, 2) for part in ("weight", "bias")}
+    block |= {
+        "attn.to_qkv.weight": (48, 16),
+        "attn.o.weight": (16, 16),
+        "mlp.c_fc.weight": (64, 16),
+        "mlp.c_proj.weight": (16, 64),
+    }
+    shapes |= {f"transformer.h.{layer}.{name}": shape for layer in (0, 1) for name, shape in block.items()}
+    generator = torch.Generator().manual_seed(0)
+    weights = {name: 0.5 * torch.randn(shape, generator=generator) for name, shape in shapes.items()}
+    speeds = {f"transformer.h.{layer}.attn.rotary_emb.freqs": torch.tensor([1, 0.01]) for layer in (0, 1)}
+    return weights | speeds | {"lm_head.weight": weights["transformer.wte.weight"]}
+
+
+@pytest.fixture
+def authors_file(authors_weights, tmp_path):
+    torch.save(authors_weights, tmp_path / "theirs_p11_.pth")
+    return tmp_path / "theirs_p11_.pth"

@@ -1,0 +1,138 @@
+import json
+import subprocess
+import sys
+
+import pytest
+import torch
+
+from grokking_book import modular
+from grokking_book.core import DivergedError, InputError, get_run, train
+from grokking_book.core.files import read_tensors
+from grokking_book.core.step import Stepper
+
+
+def same_weights(one, other):
+    return all(map(torch.equal, one.model().parameters(), other.model().parameters()))
+
+
+def test_one_seed_gives_one_run_and_another_seed_another(tiny):
+    first = get_run(tiny)
+    assert first.history == get_run(tiny, fresh=True).history
+    assert first.history["loss"] != get_run(tiny.set(seed=1)).history["loss"]
+
+
+def test_evaluations_and_snapshots_do_not_change_training(tiny):
+    run = get_run(tiny.set(evaluations=7, snapshots=[1, 13, 500]))
+    assert run.snapshots == [1, 13, 60]
+    assert same_weights(run, get_run(tiny))
+
+
+@pytest.mark.parametrize("changes", [{}, {"optimizer": "adamw", "dropout": 0.1}])
+def test_an_interrupted_run_resumes_exactly(tiny, changes, monkeypatch, capsys):
+    config = tiny.set(steps=150, **changes)
+    whole = get_run(config)
+    weights = whole.model()
+    step = Stepper.__call__
+
+    def interrupt(self, number, stage):
+        if number == 110:
+            raise KeyboardInterrupt
+        return step(self, number, stage)
+
+    with monkeypatch.context() as patched:
+        patched.setattr(train, "CHECKPOINT_SECONDS", 0)
+        patched.setattr(Stepper, "__call__", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            get_run(config, fresh=True)
+    assert get_run(config).history == whole.history, "the earlier run must survive a failed retraining"
+    resumed = get_run(config, fresh=True)
+    assert "Resuming from step 100" in capsys.readouterr().err
+    assert resumed.history == whole.history
+    assert all(map(torch.equal, resumed.model().parameters(), weights.parameters()))
+
+
+def test_divergence_stops_the_run_and_keeps_good_weights(tiny, runs_folder):
+    with pytest.raises(DivergedError, match="lower lr"):
+        get_run(tiny.set(lr=1e12))
+    kept = list(runs_folder.rglob("*.safetensors"))
+    assert kept
+    assert all(value.isfinite().all() for path in kept for value in read_tensors(path)[0].values())
+
+
+def test_a_truncated_checkpoint_is_named_and_fresh_starts_over(tiny, runs_folder):
+    folder = runs_folder / f"{tiny.key}.partial"
+    folder.mkdir(parents=True)
+    (folder / train.CHECKPOINT).write_bytes(b"\x40\0\0\0\0\0\0\0{")
+    with pytest.raises(InputError, match=r"checkpoint\.safetensors is missing, truncated"):
+        get_run(tiny)
+    assert get_run(tiny, fresh=True).metrics["step"] == 60
+
+
+def test_a_stage_ends_at_its_gate_or_its_deadline(tiny):
+    stages = [{"lines": 1, "gate": 0}, {"lines": 2, "gate": 1, "deadline": 0.5}]
+    run = get_run(tiny.set(steps=200, curriculum=stages))
+    assert (run.provenance["stage_ends"], run.curriculum_end) == ([25, 100], 100)
+
+
+def test_headless_progress_is_a_few_lines_on_stderr(tiny, capsys):
+    get_run(tiny.set(steps=500))
+    printed = capsys.readouterr()
+    assert not printed.out
+    assert printed.err.startswith("Training")
+    assert printed.err.count("left\n") == 10
+
+
+@pytest.mark.parametrize("name", modular.RECIPES)
+def test_a_step_stays_on_its_device_and_never_reads_a_value(name):
+    """A meta tensor has no values, so anything that would make the host wait for a GPU fails here."""
+    stepper = Stepper(modular.RECIPES[name].config, torch.device("meta"))
+    for stage in range(stepper.task.stages + 1):
+        assert all(part.is_meta for part in stepper.batch(0, stage))
+    assert stepper(0, 0).is_meta
+    assert all(value.is_meta for value in stepper.optimizer.momentum.values())
+
+
+def test_a_step_in_bfloat16_is_close_to_one_in_float32(tiny):
+    full, half = Stepper(tiny, torch.device("cpu")), Stepper(tiny, torch.device("cpu"))
+    half.precision = torch.bfloat16
+    exact, rounded = float(full(0, 0)[0]), float(half(0, 0)[0])
+    assert rounded != exact
+    assert rounded == pytest.approx(exact, rel=0.02)
+
+
+@pytest.mark.slow
+def test_modular_quick_learns_and_survives_a_kill(command, until, runs_folder):
+    whole = json.loads(command("train", "modular-quick", "--fresh", "--json").stdout)
+    assert whole["metrics"]["ood_train/last_shot"] > 3 / whole["config"]["task"]["p"]
+    [final] = runs_folder.glob(f"*/weights/{whole['metrics']['step']}.safetensors")
+    weights = final.read_bytes()
+    process = command("train", "modular-quick", "--fresh", wait=False)
+    until(lambda: any(read_tensors(path)[1]["step"] for path in runs_folder.glob(f"*/{train.CHECKPOINT}")))
+    process.kill()
+    process.communicate()
+    again = command("train", "modular-quick", "--fresh", "--json")
+    assert "Resuming" in again.stderr
+    assert json.loads(again.stdout)["metrics"] == whole["metrics"]
+    assert final.read_bytes() == weights
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_memory_does_not_grow_with_steps_or_evaluation_size():
+    def peak(steps, eval_size):
+        script = (
+            "from grokking_book import core, modular;"
+            f"core.get_run(modular.RECIPES['modular'].config.set(steps={steps}, eval_size={eval_size}, evaluations=1, batch=8));"
+            "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+        )
+        return int(subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout)
+
+    assert peak(2000, 2560) < 1.2 * peak(200, 256)
+
+
+@pytest.mark.slow
+def test_the_model_compiles_whole_and_gives_the_same_outputs(tiny):
+    stepper = Stepper(tiny, torch.device("cpu"))
+    inputs, at = stepper.batch(0, 0).inputs, stepper.task.answers
+    compiled = torch.compile(stepper.model, fullgraph=True, backend="aot_eager")
+    torch.testing.assert_close(compiled(inputs, at), stepper.model(inputs, at))

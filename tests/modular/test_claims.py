@@ -1,0 +1,67 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from grokking_book import catalogue, modular
+from grokking_book.core.claims import Finding
+from grokking_book.modular.phases import least_tasks, phase
+
+
+def scoring(*accuracies):
+    curves = {f"{name}/matchable": [value] for name, value in zip(modular.SETS, accuracies, strict=True)}
+    return SimpleNamespace(curve=curves.__getitem__)
+
+
+def test_every_claim_is_judged_on_shipped_runs_without_training(runs_folder):
+    results = catalogue.verdicts()
+    assert [result.id for result in results] == [f"G{number}" for number in range(1, 17)]
+    assert all(result.verdict != "not run" and result.value and result.control for result in results)
+    assert all(result.seeds == [0, 1, 2] for result in results if result.id in ("G2", "G7", "G13"))
+    assert not runs_folder.exists()
+
+
+def test_an_untrained_model_earns_nothing():
+    results = modular.Study(scale="quick", steps=1).judge(modular.CLAIMS.values())
+    assert {result.verdict for result in results} == {"not reproduced"}
+
+
+def test_a_claim_without_its_runs_is_not_run():
+    assert {result.verdict for result in modular.Study(train=False, steps=7).judge(modular.CLAIMS.values())} == {
+        "not run"
+    }
+
+
+@pytest.mark.parametrize(("held", "verdict"), [([1, 1], "reproduced"), ([1, 0], "partly"), ([0, 1], "not reproduced")])
+def test_the_first_criterion_is_essential(held, verdict):
+    assert Finding("", "", held).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("accuracies", "name"),
+    [
+        ((0.9, 0.2, 0.2, 0.2), "i.d. memorisation"),
+        ((0.9, 0.75, 0.74, 0.2), "i.d. generalisation"),
+        ((0.9, np.nan, 0.9, np.nan), "o.o.d. memorisation"),
+        ((0.9, 0.9, 0.9, 0.9), "o.o.d. generalisation"),
+        ((0.9, 0.9, 0.9, 0.2), "another pattern"),
+        ((0.2, 0.2, 0.2, 0.2), "nothing solved"),
+    ],
+)
+def test_phases(accuracies, name):
+    assert phase([scoring(*accuracies)]) == name
+
+
+def test_the_least_task_count_is_interpolated():
+    line = {n: [scoring(1, 1, value, 0)] for n, value in ((4, 0.1), (8, 0.5), (16, 1.0))}
+    assert least_tasks(line) == pytest.approx(12)
+    assert np.isnan(least_tasks({4: line[4]}))
+
+
+def test_a_changed_parameter_reaches_every_model_that_it_should():
+    study = modular.Study(p=17, depth=3, seed=5)
+    settings = {role: study.config(role).flat() for role in ("everyday", "deep", "memoriser", "plain")}
+    assert [(found["p"], found["depth"]) for found in settings.values()] == [(17, 3), (17, 4), (17, 3), (7, 2)]
+    assert settings["memoriser"]["n_tasks"] == 4
+    assert study.seeds == [5]
+    assert modular.Study(seed=1).seeds == [1, 2, 0]

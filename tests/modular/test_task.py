@@ -1,0 +1,118 @@
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from grokking_book import modular
+from grokking_book.core import InputError
+from grokking_book.modular.arithmetic import line_of
+from grokking_book.modular.splits import split_inputs, split_tasks
+
+STAGES = tuple(dict.fromkeys(stage for recipe in modular.RECIPES.values() for stage in recipe.config.task.curriculum))
+tasks = st.builds(
+    modular.ModularConfig,
+    p=st.sampled_from([7, 11, 13]),
+    n_tasks=st.sampled_from([4, 8, 16]),
+    alpha=st.floats(0.05, 0.95),
+    examples=st.integers(3, 12),
+    task_rule=st.sampled_from(["random", "rectangle"]),
+    balanced=st.booleans(),
+    curriculum=st.just(STAGES),
+    data_seed=st.integers(0, 1000),
+).map(modular.ModularTask)
+
+
+def as_set(pairs):
+    return set(map(tuple, pairs.reshape(-1, 2).tolist()))
+
+
+def fits(triples, candidates, p):
+    """[sequences, candidates]: whether a task explains every example of a sequence."""
+    return (triples[..., :2] @ candidates.T % p == triples[..., 2:]).all(1)
+
+
+def triples_of(batch):
+    return torch.cat([batch.inputs, batch.targets[:, -1:]], 1).unflatten(1, (-1, 3))
+
+
+@given(tasks)
+def test_splits_are_disjoint_and_of_the_stated_size(task):
+    p, config = task.p, task.config
+    assert len(as_set(task.id_tasks)) == config.n_tasks
+    assert len(as_set(task.ood_tasks) - as_set(task.id_tasks)) == p * p - config.n_tasks
+    assert (
+        len(task.train_inputs) + len(task.test_inputs)
+        == len(as_set(task.train_inputs) | as_set(task.test_inputs))
+        == p * p
+    )
+    assert len(task.train_inputs) == int(config.alpha * p * p)
+
+
+def test_the_papers_tasks_form_rectangles():
+    chosen, held_out = split_tasks(29, 512, "rectangle", 0)
+    assert (len(as_set(chosen)), len(as_set(held_out) - as_set(chosen))) == (512, 256)
+    for corners in chosen.reshape(-1, 4, 2).tolist():
+        (a, b), (c, d) = corners[0], corners[3]
+        assert corners == [[a, b], [a, d], [c, b], [c, d]]
+        assert c not in (a, b)
+        assert d not in (a, b, c)
+
+
+def test_the_splits_never_change():
+    """Stored models would be tested on their training data if these did."""
+    assert split_inputs(13, 0.85, 0)[1][:3].tolist() == [[8, 7], [9, 8], [10, 9]]
+    assert split_tasks(13, 8, "random", 0)[0][:3].tolist() == [[5, 6], [9, 0], [10, 11]]
+    assert split_tasks(13, 8, "rectangle", 0)[0][3:5].tolist() == [[3, 1], [5, 6]]
+
+
+@given(tasks, st.integers(0, 2**31))
+def test_every_stage_trains_on_training_data_alone(task, seed):
+    for stage in range(task.stages + 1):
+        batch = task.batch(12, stage, torch.Generator().manual_seed(seed))
+        triples = triples_of(batch)
+        assert torch.equal(triples[..., 2], batch.targets)
+        assert as_set(triples[..., :2]) <= as_set(task.train_inputs)
+        assert fits(triples, task.id_tasks, task.p).any(1).all()
+        if stage < task.stages and STAGES[stage].lines:
+            assert all(
+                len(set(row)) <= STAGES[stage].lines
+                for row in line_of(triples[..., :2], task.p).clamp(max=task.p).tolist()
+            )
+
+
+def test_a_balanced_batch_gives_every_task_the_same_inputs():
+    task = modular.ModularConfig(p=11, n_tasks=8, examples=12).build()
+    triples = triples_of(task.batch(24, 0, torch.Generator().manual_seed(0)))
+    owners = fits(triples, task.id_tasks, 11).int().argmax(1)
+    seen = [triples[owners == owner][..., :2] for owner in range(8)]
+    assert len(seen[0].unique(dim=0)) == 3
+    assert all(torch.equal(inputs, seen[0]) for inputs in seen)
+
+
+@given(tasks)
+def test_each_set_uses_its_own_tasks_and_inputs_and_ends_on_a_new_query(task):
+    data = task.data(20)
+    for name, triples in data.sets.items():
+        kind, split = name.split("_")
+        assert as_set(data.tasks[name]) <= as_set(getattr(task, f"{kind}_tasks"))
+        assert fits(triples, data.tasks[name], task.p).diagonal().all()
+        assert as_set(triples[..., :2]) <= as_set(getattr(task, f"{split}_inputs"))
+        assert not (triples[:, :-1, :2] == triples[:, -1:, :2]).all(-1).any()
+
+
+def test_copying_earns_only_chance():
+    def copy(triples, p):
+        same = (triples[:, :, None, :2] == triples[:, None, :, :2]).all(-1).tril(-1).float()
+        return torch.nn.functional.normalize(same @ torch.eye(p)[triples[..., 2]] + 1e-6, p=1, dim=-1)
+
+    task = modular.RECIPES["modular-quick"].config.task.build()
+    scores = modular.score(copy, task.sequences("ood_test"), task.p)
+    assert scores.right.mean() > 0.4
+    assert scores.summary()["accuracy"] == pytest.approx(1 / task.p)
+
+
+def test_a_new_modulus_keeps_the_share_of_tasks():
+    paper = modular.RECIPES["modular-paper"].config
+    assert (paper.set(p=13).task.n_tasks, paper.set(p=13, n_tasks=8).task.n_tasks) == (100, 8)
+    with pytest.raises(InputError, match="p=257"):
+        paper.set(p=257)

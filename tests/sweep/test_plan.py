@@ -1,0 +1,70 @@
+import pytest
+
+from grokking_book.core import InputError
+from grokking_book.sweep import describe, read_sweep
+
+
+@pytest.fixture
+def read(tmp_path):
+    def write_and_read(text):
+        (tmp_path / "sweep.yml").write_bytes(text.encode())
+        return read_sweep(tmp_path / "sweep.yml")
+
+    return write_and_read
+
+
+def test_a_file_expands_to_its_grid(read):
+    configs = read(
+        "recipe: modular\nset: {steps: 9}\ngrid: {depth: [1, 2, 2], alpha: [.5, 0.6]}\nseeds: [0, 1]"
+    ).configs()
+    points = [(c.train.steps, c.model.depth, c.task.alpha, c.seed) for c in configs]
+    assert points == [(9, depth, alpha, seed) for depth in (1, 2) for alpha in (0.5, 0.6) for seed in (0, 1)]
+
+
+def test_it_is_read_as_meant(read):
+    [config] = read(
+        "\ufeffrecipe: modular\r\nset:\r\n  lr: 1e-3\r\n  steps: 1e3\r\n  mlp: none\r\ngrid:\r\n  depth: 3\r\nseeds: 010\r\nslurm:\r\n"
+    ).configs()
+    assert (config.train.lr, config.train.steps, config.model.mlp, config.model.depth, config.seed) == (
+        0.001,
+        1000,
+        "none",
+        3,
+        10,
+    )
+
+
+@pytest.mark.parametrize(("time", "minutes"), [("90", 90), ("2:00:00", 120), ("30:30", 31), ("1-12", 2160)])
+def test_slurm_times(read, time, minutes):
+    assert read(f"recipe: modular\nslurm:\n  time: {time}").slurm.time == minutes
+
+
+TEN = list(range(1, 11))
+REFUSED = {
+    "seed: [1]": "Unknown key 'seed'. Did you mean 'seeds'",
+    "grid: {dept: [1]}": "Unknown setting 'dept'",
+    "slurm: {partiton: a}": "Unknown key 'partiton'",
+    "slurm: {partition: 'a; echo b'}": "partition=",
+    "seeds: [1]\nseeds: [2]": "line 3: the key 'seeds' is repeated",
+    "set: {lr: 1, lr: 2}": "'lr' is repeated",
+    "set: {lr: 1}\ngrid: {lr: [2]}": "'lr' is given twice",
+    "grid: {lr: []}": "no values for 'lr'",
+    "grid: {p: [7, 12]}": "p=12",
+    "grid: [1]": "grid=",
+    "set: {lr: 1": "line 2",
+    f"grid: {dict.fromkeys(['depth', 'loops', 'steps', 'batch', 'warmup', 'roles', 'lr', 'clip'], TEN)}": "100,000,000 runs",
+}
+
+
+@pytest.mark.parametrize("text", REFUSED)
+def test_a_bad_file_is_refused(read, text):
+    with pytest.raises(InputError, match=REFUSED[text]):
+        read(f"recipe: modular\n{text}").configs()
+
+
+def test_a_dry_run_lists_and_estimates_but_does_not_train(read, runs_folder):
+    finished, waiting, total = describe(read("recipe: modular\nseeds: [0, 77]")).splitlines()
+    assert finished.endswith("seed=0  finished")
+    assert "seed=77  about" in waiting
+    assert total.startswith("2 runs, 1 to train: about")
+    assert not runs_folder.exists()

@@ -1,0 +1,14 @@
+import pytest
+
+from grokking_book import bench
+
+
+@pytest.mark.parametrize(("mlp", "peer"), [("swiglu", "Llama"), ("relu", "GPT-2")])
+def test_the_figures_are_consistent(tiny, mlp, peer):
+    figures = bench.benchmark(tiny.set(mlp=mlp), "cpu", rounds=1)
+    assert figures["peer"] == peer
+    assert figures["tokens_per_second"] * figures["step_seconds"] == pytest.approx(8 * 14)
+    assert figures["speedup_over_peer"] == pytest.approx(
+        figures["tokens_per_second"] / figures["peer_tokens_per_second"]
+    )
+    assert 0 < figures["fraction_of_matmul_peak"] < 1

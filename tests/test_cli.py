@@ -1,0 +1,141 @@
+import io
+import json
+import random
+import sys
+
+import pytest
+import torch
+
+from grokking_book import cli
+
+
+@pytest.fixture
+def call(monkeypatch, capsys, tmp_path):
+    """The command in this process, which saves importing PyTorch for each case."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(cli.signal, "signal", lambda *_: None)
+
+    def run(line, *more, stdin=b""):
+        monkeypatch.setattr(sys, "argv", ["grokking-book", *line.split(), *map(str, more)])
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
+        with pytest.raises(SystemExit) as stop:
+            cli.main()
+        printed = capsys.readouterr()
+        return stop.value.code, printed.out, printed.err
+
+    return run
+
+
+BAD = {
+    "train modular --set p=12": "p=12: must be a prime",
+    "train modular --set p=1000003": "less than or equal to 251",
+    "train modular --set alpha=1": "alpha=1",
+    "train modular --set alpha=nan": "alpha=",
+    "train modular --set n_tasks=9999": "n_tasks=9999 is too many",
+    "train modular-paper --set n_tasks=840": "cannot be placed as rectangles",
+    "train modular-paper --set n_tasks=30": "multiple of 4",
+    "train modular --set width=30": "width=30",
+    "train modular --set steps=true": "steps=True",
+    "train modular --set steps=0": "steps=0",
+    "train modular --set seed=abc": "seed='abc'",
+    "train modular --set seed": "KEY=VALUE",
+    "train modular --set seed=1 --set seed=2": "twice",
+    "train modular --set n_task=8": "Did you mean 'n_tasks'",
+    "train modulr": "Did you mean 'modular'",
+    "train modular --device gpu": "Unknown device 'gpu'",
+    "train modular --device cuda:99": "cuda:99 is not available",
+    "show modular-depp": "Did you mean 'modular-deep'",
+    "show .": "not a run",
+    "predict missing.pth": "does not exist",
+    "predict modular missing.txt": "Cannot read missing.txt",
+    "predict modular": "no prompt",
+    "run 99": "Unknown chapter",
+    "run 3 -p sede 1": "Did you mean 'seed'",
+    "run 3 -p p 12": "p=12",
+    "run 3 -p alpha 0": "alpha=0",
+    "run 3 -p scale huge": "scale='huge'",
+    "run 3 -p fresh maybe": "fresh='maybe'",
+    "run 3 -p seed -1": "seed=-1",
+    "run 3 -p seed": "a name and a value",
+    "run 3 -p checkpoint missing.pth": "not a file",
+    "run 2 -p alphas [0.5,1]": "alpha=1",
+    "run 2 -p task_counts [8,9999]": "n_tasks=9999",
+    "sweep missing.yml": "Cannot read missing.yml",
+}
+
+
+@pytest.mark.parametrize("line", BAD)
+def test_bad_input_gets_status_2_and_a_short_message(call, line, tmp_path):
+    status, out, err = call(line)
+    assert (status, out) == (2, "")
+    assert BAD[line] in err
+    assert len(err) < 300
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU")
+@pytest.mark.parametrize("line", ["train modular --device cuda", "run 1 -p device cuda", "bench --device cuda"])
+def test_cuda_without_a_gpu(call, line):
+    assert "finds no CUDA GPU" in call(line)[2]
+
+
+def test_train_then_show_its_folder(call, tiny_settings):
+    trained = json.loads(
+        call("train modular-quick --json --set lr=1e-3", *(f"--set={k}={v}" for k, v in tiny_settings.items()))[1]
+    )
+    shown = json.loads(call("show --json", trained["path"])[1])
+    assert trained["config"]["train"]["lr"] == 0.001
+    assert {"path", "config", "metrics", "seconds", "flops"} <= trained.keys()
+    assert trained.items() <= shown.items()
+    assert (shown["p"], len(shown["ood_tasks"]), len(shown["test_inputs"])) == (7, 13, 8)
+
+
+def test_recipes(call):
+    stored = {row["name"]: row["stored"] for row in json.loads(call("recipes --json")[1])}
+    assert (stored["modular"], stored["modular-paper"]) == (True, False)
+
+
+def test_predict_solves_prompts_made_without_the_library(call):
+    shown, pick = json.loads(call("show modular --json")[1]), random.Random(0)
+    p, lines, answers = shown["p"], [], []
+    while len(lines) < 300:
+        (a, b), (x, y) = pick.choice(shown["ood_tasks"]), pick.choice(shown["test_inputs"])
+        context = [(pick.randrange(p), pick.randrange(p)) for _ in range(15)]
+        if (x, y) not in context and any((c * u % p, c * v % p) == (x, y) for u, v in context for c in range(p)):
+            lines.append(" ".join(f"{u} {v} {(a * u + b * v) % p}" for u, v in context) + f" {x} {y}")
+            answers.append((a * x + b * y) % p)
+    rows = json.loads(call("predict modular --json", stdin="\n".join(lines).encode())[1])
+    assert sum(row["answer"] == answer for row, answer in zip(rows, answers, strict=True)) >= 0.95 * 300
+    assert (len(rows[0]["probabilities"]), sum(rows[0]["probabilities"])) == (p, pytest.approx(1, abs=1e-5))
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [b"\xef\xbb\xbf1,2,5,2,4\r\n\r\n3,1,,,\r\n", b" 1, 2, 5,\t2 4 \n3\t1", "1 2 5 2 4\n3 1\n".encode("utf-16")],
+)
+def test_prompts_are_read_as_people_save_them(call, typed):
+    assert call("predict modular --json", stdin=typed) == call("predict modular --json", stdin=b"1 2 5 2 4\n3 1")
+
+
+@pytest.mark.parametrize(
+    ("prompt", "message"),
+    [
+        ("1 2 3", "3 numbers"),
+        ("1 99", "'99'"),
+        ("1 -2", "'-2'"),
+        ("1 2.0", "'2.0'"),
+        ("1,,2", "''"),
+        ("1 2 3 " * 40 + "1 2", "too many"),
+    ],
+)
+def test_a_bad_prompt_is_named_by_its_line(call, prompt, message):
+    status, _, err = call("predict modular", stdin=f"1 2\n\n{prompt}".encode())
+    assert (status, "Line 3" in err, message in err) == (2, True, True)
+
+
+def test_the_authors_checkpoint_whole_and_truncated(call, authors_file):
+    assert len(json.loads(call("predict --json", authors_file, stdin=b"1 2")[1])[0]["probabilities"]) == 11
+    assert json.loads(call("show --json", authors_file)[1])["ood_tasks"] is None
+    authors_file.write_bytes(authors_file.read_bytes()[:5000])
+    status, _, err = call("predict", authors_file, stdin=b"1 2")
+    assert (status, "truncated" in err) == (2, True)
