@@ -1,5 +1,5 @@
 # The paper's optimiser, architecture and batches at the size of the modular recipe, with three times
 # its steps. The learning rate rises as the width falls, and the weight decay falls to match.
 recipe: modular-paper
-set: {p: 23, n_tasks: 320, alpha: 0.8, examples: 16, width: 96, mlp_ratio: 3, batch: 48, steps: 6600,
-      warmup: 330, lr: 8e-4, weight_decay: 0.375, evaluations: 22, eval_size: 128, snapshots: []}
+set: {p: 23, n_tasks: 320, alpha: 0.8, examples: 16, width: 96, mlp_ratio: 3, batch: 48, steps: 6000,
+      warmup: 300, lr: 8e-4, weight_decay: 0.375, evaluations: 20, eval_size: 128, snapshots: []}

@@ -4,13 +4,14 @@ from ..core.config import ModelConfig, Recipe, RunConfig, TrainConfig
 from .config import ModularConfig, Stage
 
 # One line with mostly small x teaches multiplication; then more and more lines teach matching.
+# The line x = 0 comes early and often: it is too rare to be learned later, and it makes z tokens read y.
 CURRICULUM = (
     Stage(lines=1, skew=2, examples=8),
     Stage(lines=1, skew=1, examples=8),
-    Stage(lines=1, vertical=0.25, examples=8),
-    Stage(lines=4, skew=2, vertical=0.25, examples=12),
-    Stage(lines=4, skew=1, vertical=0.5, examples=12),
-    Stage(lines=8, vertical=0.5, examples=16, gate=0.9),
+    Stage(lines=1, vertical=0.5, examples=8, gate=0.95),
+    Stage(lines=4, skew=2, vertical=0.5, examples=12),
+    Stage(lines=4, skew=1, vertical=1, examples=12, gate=0.9),
+    Stage(lines=8, vertical=1, examples=16, gate=0.95),
 )
 
 # The first two examples give a and b outright, and the queries are their sums: simple ones, then any.
@@ -37,21 +38,21 @@ MODULAR = RunConfig(
     ),
     model=ModelConfig(width=96, mlp="swiglu", mlp_ratio=2, roles=3, rotary_speed=3, init_std=0.05, embed_std=0.1),
     train=TrainConfig(
-        steps=2200,
+        steps=2000,
         batch=48,
         optimizer="muon",
         lr=5e-3,
-        weight_decay=0.25,
-        curriculum_decay=0.4,
+        weight_decay=0.2,
+        curriculum_decay=0.3,
         cooldown=0.5,
-        evaluations=22,
+        evaluations=20,
         snapshots=(300, 500, 800),
     ),
 )
 
-P29 = MODULAR.set(p=29, n_tasks=512, examples=32, evaluations=11, snapshots=(100, 200, 400, 700))
+P29 = MODULAR.set(p=29, n_tasks=512, examples=32, evaluations=10, snapshots=(100, 200, 400, 700))
 
-_NARROW = MODULAR.set(width=64, mlp_ratio=3, examples=12, alpha=0.85, evaluations=20, snapshots=())
+_NARROW = MODULAR.set(width=64, mlp_ratio=3, examples=12, alpha=0.85, snapshots=())
 
 DEEP = _NARROW.set(p=11, n_tasks=104, depth=4, steps=4000)
 
