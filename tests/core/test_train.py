@@ -122,7 +122,8 @@ def test_memory_does_not_grow_with_steps_or_evaluation_size():
     def peak(steps, eval_size):
         script = (
             "from grokking_book import core, modular;"
-            f"core.get_run(modular.RECIPES['modular'].config.set(steps={steps}, eval_size={eval_size}, evaluations=1, batch=8));"
+            f"core.get_run(modular.RECIPES['modular'].config.set(steps={steps}, eval_size={eval_size}, "
+            "evaluations=1, batch=8));"
             "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
         )
         return int(subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout)

@@ -23,7 +23,8 @@ def test_a_file_expands_to_its_grid(read):
 
 def test_it_is_read_as_meant(read):
     [config] = read(
-        "\ufeffrecipe: modular\r\nset:\r\n  lr: 1e-3\r\n  steps: 1e3\r\n  mlp: none\r\ngrid:\r\n  depth: 3\r\nseeds: 010\r\nslurm:\r\n"
+        "\ufeffrecipe: modular\r\nset:\r\n  lr: 1e-3\r\n  steps: 1e3\r\n  mlp: none\r\ngrid:\r\n  depth: "
+        "3\r\nseeds: 010\r\nslurm:\r\n"
     ).configs()
     assert (config.train.lr, config.train.steps, config.model.mlp, config.model.depth, config.seed) == (
         0.001,
@@ -52,7 +53,8 @@ REFUSED = {
     "grid: {p: [7, 12]}": "p=12",
     "grid: [1]": "grid=",
     "set: {lr: 1": "line 2",
-    f"grid: {dict.fromkeys(['depth', 'loops', 'steps', 'batch', 'warmup', 'roles', 'lr', 'clip'], TEN)}": "100,000,000 runs",
+    f"grid: {dict.fromkeys(['depth', 'loops', 'steps', 'batch', 'warmup', 'roles', 'lr', 'clip'], TEN)}": "
+    ""100,000,000 runs",
 }
 
 

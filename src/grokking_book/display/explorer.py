@@ -25,11 +25,13 @@ class Explorer:
     def _repr_html_(self) -> str:
         labels = [html.escape(label) for label in self.frames]
         frames = "".join(
-            f'<div data-frame="{label}" style="{"" if index == self.start else "display:none"}">{frame._repr_html_()}</div>'
+            f'<div data-frame="{label}" '
+            f'style="{"" if index == self.start else "display:none"}">{frame._repr_html_()}</div>'
             for index, (label, frame) in enumerate(zip(labels, self.frames.values(), strict=True))
         )
         return (
-            '<div class="explorer"><label style="display:flex;flex-wrap:wrap;gap:.7em;align-items:center;margin:.4em 0">'
+            '<div class="explorer"><label '
+            'style="display:flex;flex-wrap:wrap;gap:.7em;align-items:center;margin:.4em 0">'
             f'<b>{html.escape(self.name)}</b><input type="range" min="0" max="{len(labels) - 1}" value="{self.start}" '
             f'autocomplete="off" aria-valuetext="{labels[self.start]}" style="flex:0 1 18em" oninput="{ON_INPUT}">'
             f"<output>{labels[self.start]}</output></label>{frames}</div>"

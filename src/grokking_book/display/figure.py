@@ -47,7 +47,7 @@ class Picture:
 
     def _repr_html_(self) -> str:
         source = f"data:image/png;base64,{base64.b64encode(self.png).decode()}"
-        return f'<img class="only-as-drawn" style="max-width:100%;height:auto" alt="{html.escape(self.alt)}" src="{source}">'
+        return f'<img style="max-width:100%;height:auto" alt="{html.escape(self.alt)}" src="{source}">'
 
     def __repr__(self) -> str:
         return f"<Picture: {self.alt}>"

@@ -24,7 +24,8 @@ def _read_prompt(line: str, p: int, context: int) -> list[int]:
         )
     if len(words) > context:
         raise InputError(
-            f"{len(words)} numbers are too many. This model reads at most {context}: {context // 3} examples and a query."
+            f"{len(words)} numbers are too many. This model reads at most {context}: "
+            f"{context // 3} examples and a query."
         )
     return [int(word) for word in words]
 

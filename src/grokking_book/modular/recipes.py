@@ -38,21 +38,23 @@ MODULAR = RunConfig(
     ),
     model=ModelConfig(width=96, mlp="swiglu", mlp_ratio=2, roles=3, rotary_speed=3, init_std=0.05, embed_std=0.1),
     train=TrainConfig(
-        steps=2000,
+        steps=2400,
         batch=48,
         optimizer="muon",
         lr=5e-3,
-        weight_decay=0.2,
+        weight_decay=0.4,
         curriculum_decay=0.3,
         cooldown=0.5,
-        evaluations=20,
+        evaluations=24,
         snapshots=(300, 500, 800),
     ),
 )
 
-P29 = MODULAR.set(p=29, n_tasks=512, examples=32, evaluations=10, snapshots=(100, 200, 400, 700))
+P29 = MODULAR.set(
+    p=29, n_tasks=512, examples=32, steps=2000, weight_decay=0.2, evaluations=10, snapshots=(100, 200, 400, 700)
+)
 
-_NARROW = MODULAR.set(width=64, mlp_ratio=3, examples=12, alpha=0.85, snapshots=())
+_NARROW = MODULAR.set(width=64, mlp_ratio=3, examples=12, alpha=0.85, evaluations=20, snapshots=())
 
 DEEP = _NARROW.set(p=11, n_tasks=104, depth=4, steps=4000)
 

@@ -118,7 +118,8 @@ class Study:
             raise NotRun(f"{len(missing)} of the runs that it needs are not stored.")
         if len(missing) > 1:
             say(
-                f"{len(missing)} runs to train: about {duration(sum(estimate_seconds(c, self.device) for c in missing))}."
+                f"{len(missing)} runs to train: "
+                f"about {duration(sum(estimate_seconds(c, self.device) for c in missing))}."
             )
         for config in missing:
             self._runs[config] = get_run(config, weights=True, fresh=self.given.fresh, device=self.given.device)
@@ -142,7 +143,7 @@ class Study:
         """A sentence on whose results follow, and on what data."""
         model = f"depth {subjects[0].model.config.layers}, $p = {subjects[0].p}$"
         if self.checkpoint:
-            return f"This is your checkpoint ({model}) on random tasks and inputs; the file does not say which it has seen."
+            return f"This is your checkpoint ({model}) on random tasks and inputs, any of which it may have seen."
         return f"Each coloured line is one seed of our model ({model}), on tasks and inputs that it never saw."
 
     def _counts(self, base: RunConfig, usual: Sequence[int]) -> list[int]:

@@ -64,7 +64,8 @@ def run_sweep(
     with closing(outcomes):
         for number, (config, error) in enumerate(outcomes, 1):
             say(
-                f"[{number}/{len(missing)}] {config.key}  {sweep.label(config)}  {f'FAILED: {error}' if error else 'done'}"
+                f"[{number}/{len(missing)}] {config.key}  {sweep.label(config)}  "
+                f"{f'FAILED: {error}' if error else 'done'}"
             )
             if error:
                 failed.append(config)

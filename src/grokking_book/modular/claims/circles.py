@@ -14,7 +14,8 @@ RING = 0.8
     "G7",
     CHAPTER,
     "One early head's output is a circle of circles, ordered by the logarithms of x and y.",
-    paper="Log x sets the place on the big ring and log y on the small one; models that fail o.o.d. show less structure.",
+    paper="Log x sets the place on the big ring and log y on the small one; models that fail o.o.d. "
+    "show less structure.",
     criteria=[
         "the model generalises, and a first-layer head has a circle score of 0.8 in plain PCA",
         "its small rings are large enough to see: a twentieth of the big ring's radius",
@@ -45,7 +46,8 @@ def circle_of_circles(study: Study) -> Finding:
     "That head draws the same picture for any task or shot, while a second-layer head's changes.",
     paper="Layer 1, head 3 against layer 2, head 2. Components 3 and 4 pair circles half a turn apart.",
     criteria=[
-        "the model generalises; the circle head keeps 90% of its variance across tasks and shots, and a later head under 60%",
+        "the model generalises; the circle head keeps 90% of its variance across tasks and shots, "
+        "and a later head under 60%",
         "components 3 and 4 form a ring of even frequency, which pairs the numbers half a turn apart",
     ],
     departures=f"Six contexts, compared by a number and not by eye. {SMALL}",

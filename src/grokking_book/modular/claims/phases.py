@@ -104,7 +104,8 @@ def transience(study: Study) -> Finding:
     ood, known = np.nan_to_num(run.curve("ood_train/matchable")), run.curve("id_train/last_shot")
     best = int(ood.argmax())
     return Finding(
-        f"{percent(ood[best])} at step {run.history['step'][best]}, and {percent(ood[-1])} at step {run.config.train.steps}.",
+        f"{percent(ood[best])} at step {run.history['step'][best]}, "
+        f"and {percent(ood[-1])} at step {run.config.train.steps}.",
         f"Training tasks, all queries: {percent(known[best])}, then {percent(known[-1])}.",
         [ood[best] >= 0.5 and ood[-1] <= ood[best] - 0.2, known[-1] >= known[best]],
         [run],
@@ -117,7 +118,8 @@ def transience(study: Study) -> Finding:
     "Accuracy on the training tasks drops as accuracy on unseen tasks rises.",
     paper="Clearest at depths 2 and 4.",
     criteria=[
-        "at depth 2, from the fewest tasks to the most, i.d. accuracy falls and o.o.d. accuracy rises by ten points each",
+        "at depth 2, from the fewest tasks to the most, i.d. accuracy falls and o.o.d. "
+        "accuracy rises by ten points each",
         "the same holds at depth 4",
     ],
     departures=f"One seed; last-shot accuracy on all queries, with seen inputs. {SMALL}",
@@ -160,7 +162,8 @@ def larger_modulus(study: Study) -> Finding:
     needed = [least_tasks(line) for line in lines.values()]
     return Finding(
         f"Tasks needed: {', '.join(f'{_tasks(count)} at p = {p}' for p, count in zip(lines, needed, strict=True))}.",
-        f"Accuracy with the fewest tasks: {percent([final(line[min(line)], 'ood_train/matchable') for line in lines.values()])}.",
+        "Accuracy with the fewest tasks: "
+        f"{percent([final(line[min(line)], 'ood_train/matchable') for line in lines.values()])}.",
         [needed[-1] >= 1.25 * needed[0], all(a < b for a, b in pairwise(needed))],
         _runs(lines.values()),
     )

@@ -20,11 +20,13 @@ def _blocks(layers: np.ndarray) -> str:
     "A two-block model does ratio matching; a four-block model moves on to regression.",
     paper="Depth 2 stays near the ratio-matching oracle at 31 shots. Depth 4 is right on nearly every query by 13.",
     criteria=[
-        "at its last shot the shallow model solves 90% of matchable queries, and is within ten points of chance on the rest",
+        "at its last shot the shallow model solves 90% of matchable queries, "
+        "and is within ten points of chance on the rest",
         "at two shots the deep model is within ten points of chance on unmatchable queries",
         "by nine shots the deep model solves 75% of unmatchable queries",
     ],
-    departures=f"Averages over unseen tasks, with unseen inputs for the shallow model and seen ones for the deep. {DEEP}",
+    departures="Averages over unseen tasks, with unseen inputs for the shallow model and seen ones for the deep. "
+    f"{DEEP}",
 )
 def algorithmic_shift(study: Study) -> Finding:
     shallow, deep, plain = study.subjects("analysed"), study.subjects("deep"), study.subjects("plain")
@@ -32,7 +34,8 @@ def algorithmic_shift(study: Study) -> Finding:
     beyond = across(deep, "shots", "ood_train", "unmatchable")[:, :10]
     control = [across(plain, "shots", "ood_train", metric)[:, -1] for metric in ("matchable", "unmatchable")]
     return Finding(
-        f"Shallow: {percent(solved)} of matchable queries and {percent(rest)} of the rest (chance {percent(1 / shallow[0].p)}). "
+        f"Shallow: {percent(solved)} of matchable queries and {percent(rest)} of the rest (chance "
+        f"{percent(1 / shallow[0].p)}). "
         f"Deep, unmatchable: {percent(beyond[:, 2])} at 2 shots and {percent(beyond[:, -1])} at {beyond.shape[1] - 1} "
         f"(chance {percent(1 / deep[0].p)}).",
         f"With no curriculum: {percent(control[0])} and {percent(control[1])} (chance {percent(1 / plain[0].p)}).",
@@ -95,7 +98,8 @@ def neurons(study: Study) -> Finding:
     coverage, by_x = across(deep, "neurons", "coverage").max(1), across(deep, "neurons", "x")[:, 0]
     commonest = across(deep, "neurons", "ratio").argmax(1)
     return Finding(
-        f"Lines covered: {percent(coverage)}. First-layer neurons of x: {percent(by_x)}. Ratio neurons are commonest in layer {_blocks(commonest)}.",
+        f"Lines covered: {percent(coverage)}. First-layer neurons of x: {percent(by_x)}. "
+        f"Ratio neurons are commonest in layer {_blocks(commonest)}.",
         f"Untrained: {percent(across([deep[0].at(0)], 'neurons', 'coverage').max())} covered.",
         [generalise(deep) and (coverage >= 0.9).all(), (by_x >= 0.1).all(), (commonest == 2).all()],
         runs_of(deep),
@@ -121,7 +125,8 @@ def similarity(study: Study) -> Finding:
         for models in (shallow, deep, [shallow[0].at(0)])
     )
     return Finding(
-        f"Widest gap: shallow {decimals(few.max(1))} in block {_blocks(few.argmax(1))}; deep {decimals(many.max(1))} in block {_blocks(many.argmax(1))}.",
+        f"Widest gap: shallow {decimals(few.max(1))} in block {_blocks(few.argmax(1))}; "
+        f"deep {decimals(many.max(1))} in block {_blocks(many.argmax(1))}.",
         f"Untrained: {decimals(abs(untrained.max()))}.",
         [
             generalise([*shallow, *deep]) and min(*few.max(1), *many.max(1)) >= 0.2,
@@ -136,7 +141,8 @@ def similarity(study: Study) -> Finding:
     "G13",
     CHAPTER,
     "Replacing the circle head by its mean destroys accuracy.",
-    paper="It falls to chance. Depth 2 suffers from losing any head; depth 4 loses under 5% with three key heads and its last layer.",
+    paper="It falls to chance. Depth 2 suffers from losing any head; "
+    "depth 4 loses under 5% with three key heads and its last layer.",
     criteria=[
         "the shallow model generalises, and falls to within five points of chance without its circle head",
         "it loses five points without any one head",

@@ -127,7 +127,8 @@ def embedding_rings(subject: Subject) -> Figure:
 
 
 @picture(
-    "A head's output for every query on two principal components, labelled by log x, and one of its clusters enlarged and labelled by log y."
+    "A head's output for every query on two principal components, labelled by log x, "
+    "and one of its clusters enlarged and labelled by log y."
 )
 def circle_of_circles(subject: Subject, first: int = 0) -> Figure:
     p, (best, outputs) = subject.p, _best(subject)

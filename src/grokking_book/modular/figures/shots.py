@@ -99,7 +99,8 @@ def training(run: Run) -> Figure:
 
 
 @picture(
-    "Left: accuracy by context length and number of wrong labels. Right: accuracy lost by the position of one wrong label."
+    "Left: accuracy by context length and number of wrong labels. Right: "
+    "accuracy lost by the position of one wrong label."
 )
 def corruption(subject: Subject) -> Figure:
     measured = subject.measure("corruption")

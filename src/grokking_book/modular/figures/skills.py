@@ -75,7 +75,8 @@ def attention_maps(subject: Subject, length: int = 30) -> Figure:
 
 
 @picture(
-    "For each layer, neurons drawn as images over all queries (x, y): the best explained by x, by y and by the ratio, and a typical one."
+    "For each layer, neurons drawn as images over all queries (x, y): the best explained by x, "
+    "by y and by the ratio, and a typical one."
 )
 def neuron_gallery(subject: Subject) -> Figure:
     images, p = neuron_images(subject.model, subject.data), subject.p
