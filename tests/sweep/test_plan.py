@@ -40,7 +40,7 @@ def test_slurm_times(read, time, minutes):
     assert read(f"recipe: modular\nslurm:\n  time: {time}").slurm.time == minutes
 
 
-TEN = list(range(1, 11))
+AXES = ["depth", "loops", "steps", "batch", "warmup", "roles", "lr", "clip"]
 REFUSED = {
     "seed: [1]": "Unknown key 'seed'. Did you mean 'seeds'",
     "grid: {dept: [1]}": "Unknown setting 'dept'",
@@ -53,8 +53,7 @@ REFUSED = {
     "grid: {p: [7, 12]}": "p=12",
     "grid: [1]": "grid=",
     "set: {lr: 1": "line 2",
-    f"grid: {dict.fromkeys(['depth', 'loops', 'steps', 'batch', 'warmup', 'roles', 'lr', 'clip'], TEN)}": "
-    ""100,000,000 runs",
+    f"grid: {dict.fromkeys(AXES, list(range(1, 11)))}": "100,000,000 runs",
 }
 
 
