@@ -1,5 +1,5 @@
 format: jb-book
-root: book/index
+root: book/index.ipynb
 parts:
   - caption: Learning to grok
     chapters:

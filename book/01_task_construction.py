@@ -161,7 +161,7 @@ figures.batch(batch.inputs)
 #
 # The paper's models trained for hours on an A100, because for a long time the loss barely moves: no single token says anything about the answer. We shorten that wait with a **curriculum** on the inputs.
 #
-# At first, all the inputs of a sequence lie on one line, and $x$ is usually small. That teaches multiplication. Then come more lines, which teaches the model to find the right one. Each stage ends when the model is 80% right, and afterwards the inputs are uniform, as in the paper.
+# At first, all the inputs of a sequence lie on one line, and $x$ is usually small. That teaches multiplication. Then come more lines, which teaches the model to find the right one. Each stage ends when the model has mastered it, and afterwards the inputs are uniform, as in the paper.
 
 # %%
 figures.curriculum(task)

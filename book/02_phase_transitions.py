@@ -173,7 +173,7 @@ table(
 # %% [markdown]
 # ## Where it breaks: learning the rule and losing it
 #
-# That price has a consequence. If memorising gives a lower training loss, and the model is large enough to memorise, then training will get there in the end. Here is a deep model on few tasks, trained three times as long.
+# That price has a consequence. If memorising gives a lower training loss, and the model is large enough to memorise, then training will get there in the end. Here is a deep model on few tasks, trained for longer.
 
 # %%
 run = study.transient()

@@ -147,7 +147,7 @@ explorer("Training step", frames) if frames else Text(
 #
 # The paper's headline curve is not from a two-block model. Its four-block model passes 80% by eight shots, where ratio matching has about 25%, so it must be combining examples.
 #
-# Here is our four-block model. It has a smaller modulus and extra curriculum stages, which [chapter 4](04_skill_decomposition.ipynb) explains.
+# Here is our four-block model. It has a smaller modulus, which helps ratio matching too, so judge it against the dashed line. [Chapter 4](04_skill_decomposition.ipynb) asks what any gap is made of.
 
 # %%
 deep = study.subjects("deep")

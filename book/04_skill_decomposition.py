@@ -42,7 +42,7 @@ given = parameters(
     scale=scale, seed=seed, device=device, fresh=fresh, n_seeds=n_seeds, p=p,
     n_tasks=n_tasks, alpha=alpha, depth=depth, steps=steps, checkpoint=checkpoint,
 )  # fmt: skip
-study = modular.Study("analysed", "deep", "plain", **given)
+study = modular.Study("analysed", "deep", "sums", "plain", **given)
 
 # %% tags=["hide-cell"]
 import numpy as np
@@ -56,7 +56,7 @@ first, both = shallow[0], study.compared("analysed", "deep")
 
 # %%
 stops = sorted({min(shots, first.data.shots) for shots in (1, 2, 4, 8, 13, 31)})
-everyone = study.compared("analysed", "deep", "plain")
+everyone = study.compared("analysed", "deep", "sums", "plain")
 explorer(
     "Examples",
     {shots: figures.query_grids(everyone, shots) for shots in stops},
@@ -100,13 +100,13 @@ one, two = (1, 2, 5), (3, 1, 4)  # two examples of z = 2x + 5y
 groups = (
     [shallow]
     if study.checkpoint
-    else [study.subjects(role) for role in ("analysed", "deep", "plain")]
+    else [study.subjects(role) for role in ("analysed", "deep", "sums", "plain")]
 )
 tested = first.data.hardest if study.checkpoint else "ood_train"
 figures.skill_curves(groups, tested)
 
 # %% [markdown]
-# The purple lines can rise above chance without any adding. Divide each example by its $x$: $z/x = a + b \cdot y/x$. Unless $b = 0$, different lines give different values of $z/x$, so a model can *rule out* the values that it has seen on other lines. At small $p$ that alone is worth a good deal, and it is the baseline to beat.
+# Look for a purple line that leaves chance. But it can rise above chance without any adding. Divide each example by its $x$: $z/x = a + b \cdot y/x$. Unless $b = 0$, different lines give different values of $z/x$, so a model can *rule out* the values that it has seen on other lines. At small $p$ that alone is worth a good deal, and it is the baseline to beat.
 
 
 # %%
@@ -140,7 +140,29 @@ table(
 )
 
 # %% [markdown]
-# DEEPSTORY
+# ## Trying to teach the third skill
+#
+# The paper's four-block model finds regression unaided, after 200,000 steps at eight times our width. We tried to teach it, and the model labelled *taught sums* is that attempt.
+#
+# Its curriculum opens each sequence with the inputs $(1, 0)$ and $(0, 1)$, whose answers are $a$ and $b$ themselves, and asks for sums of them. Then it moves those two inputs along the axes, and finally off them. So the fair question is whether its skill depends on having an example on each axis.
+
+# %%
+taught = study.compared("sums")[0]
+prompts = taught.data.sets[tested]
+scores = modular.score(taught.model, prompts)
+x, y = prompts[:, :-1, 0], prompts[:, :-1, 1]
+axes_seen = ((x == 0) & (y > 0)).any(1).int() + ((x > 0) & (y == 0)).any(1).int()
+table(
+    [f"Axes among the examples ({taught.label})", "Unmatchable queries", "Solved"],
+    [
+        [count, int(chosen.sum()), percent(scores.right[chosen, -1].mean())]
+        for count in (0, 1, 2)
+        for chosen in [(axes_seen == count) & ~scores.matchable[:, -1]]
+    ],
+)
+
+# %% [markdown]
+# A high bottom row is real regression, on tasks that elimination cannot explain. High rows above it would be the general algorithm. The [recipes page](guide/recipes.md#the-search-for-regression) lists the other things that we tried.
 #
 # ## Where the heads look
 #
@@ -181,7 +203,7 @@ explorer(
 )
 
 # %% [markdown]
-# The titles give the share of a neuron's variance that $x$, $y$ or the ratio explains. The first four columns are the best cases in their layer, so the fifth shows the median neuron, to keep us honest.
+# The titles give the share of a neuron's variance that $x$, $y$ or the ratio explains, leaving out the row and column of zero. The first four columns are the best cases in their layer, so the fifth shows the median neuron, to keep us honest.
 #
 # If the ratio is written into the residual stream, two queries on one line should have similar states. Sorting the queries by ratio would then put blocks on the diagonal.
 

@@ -59,7 +59,7 @@ Text(
 )
 
 # %% [markdown]
-# The labels are not $x$ and $y$, which would look like a jumble. They are *discrete logarithms*.
+# The labels are not $x$ and $y$, which would look like a jumble. They are *discrete logarithms*. Zero has none, and its points are green.
 #
 # ## Logarithms, from nothing
 #

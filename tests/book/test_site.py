@@ -16,7 +16,7 @@ pytestmark = pytest.mark.site
 SITE = BOOK.parent / "_build" / "html"
 CONTENTS = yaml.safe_load((BOOK.parent / "_toc.yml").read_text())
 PAGES = [
-    CONTENTS["root"],
+    "book/index",
     *(entry["file"].removesuffix(".ipynb") for part in CONTENTS["parts"] for entry in part["chapters"]),
 ]
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]

@@ -73,16 +73,7 @@ class TestOnSlurm:
         array = next(line for line in sweep.stderr if "Submitted" in line).split()[3].rstrip(".")
         until(lambda: any(read_tensors(file)[1]["step"] for file in runs_folder.glob("*/checkpoint.safetensors")))
         subprocess.run(["scontrol", "requeue", array], check=True)  # what PreemptMode=REQUEUE does
-        # Slurm holds a requeued job back for two minutes unless told otherwise.
-        until(
-            lambda: (
-                subprocess.run(
-                    ["scontrol", "update", f"JobId={array}", "StartTime=now"], capture_output=True
-                ).returncode
-                == 0
-            )
-        )
-        said = sweep.communicate()[1]
+        said = sweep.communicate()[1]  # Slurm holds a requeued job back for two minutes
         assert sweep.returncode == 0, said
         assert any("Resuming from step" in log.read_text() for log in runs_folder.glob(".slurm/*.err"))
         assert command("sweep", path, GROKKING_BOOK_RUNS=str(tmp_path / "local")).returncode == 0

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from grokking_book.core import InputError
@@ -53,7 +55,7 @@ REFUSED = {
     "grid: {p: [7, 12]}": "p=12",
     "grid: [1]": "grid=",
     "set: {lr: 1": "line 2",
-    f"grid: {dict.fromkeys(AXES, list(range(1, 11)))}": "100,000,000 runs",
+    f"grid: {json.dumps(dict.fromkeys(AXES, tuple(range(1, 11))))}": "100,000,000 runs",
 }
 
 

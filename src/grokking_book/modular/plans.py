@@ -33,7 +33,7 @@ PLANS = {
             "memoriser": P29.set(n_tasks=4, examples=16, snapshots=()),
             "plain": PLAIN,
             "cell": PHASE,
-            "transient": PHASE.set(depth=6, n_tasks=16, steps=6000, evaluations=40),
+            "transient": PHASE.set(depth=6, n_tasks=16, steps=4500, evaluations=30),
         },
         task_counts=(4, 8, 12, 16, 32, 128),
         alphas=(0.3, 0.5, 0.7, 0.9),

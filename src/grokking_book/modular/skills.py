@@ -1,5 +1,6 @@
 """What the parts of a model do: attention, neurons, similarity, ablation and probes."""
 
+import math
 from collections.abc import Iterable
 from functools import partial
 from typing import Any
@@ -62,22 +63,29 @@ def explained(images: Tensor, groups: Tensor) -> tuple[Tensor, Tensor]:
     return means.square() @ members.sum(0) / centred.square().sum(-1).clamp(min=1e-12), means
 
 
+def without_zeros(images: Tensor) -> Tensor:
+    """Images [..., p²] less their row and column of zero, whose detectors would pass for any kind of neuron."""
+    return images[..., pairs(math.isqrt(images.shape[-1])).all(1)]
+
+
 def groupings(p: int) -> dict[str, Tensor]:
-    """Three ways to group the p² queries."""
-    return {"x": pairs(p)[:, 0], "y": pairs(p)[:, 1], "ratio": line_of(pairs(p), p)}
+    """Three ways to sort the queries that have no zero into p - 1 groups."""
+    inputs = pairs(p)
+    groups = {"x": inputs[:, 0], "y": inputs[:, 1], "ratio": line_of(inputs, p)}
+    return {name: without_zeros(group) - 1 for name, group in groups.items()}
 
 
 def neuron_kinds(model: Transformer, data: Data) -> dict[str, Tensor]:
     """By layer, the share of neurons with over half of their variance explained by x, y or the ratio.
 
-    `coverage` is the share of the p + 1 lines on which some ratio neuron is within 80% of its peak.
+    `coverage` is the share of the p - 1 ratios at which some ratio neuron is within 80% of its peak.
     """
     if model.config.mlp == "none":
         return dict.fromkeys((*groupings(data.p), "coverage"), torch.zeros(model.config.layers))
-    images = neuron_images(model, data)
+    images = without_zeros(neuron_images(model, data))
     fits = {name: explained(images, groups) for name, groups in groupings(data.p).items()}
     share, means = fits["ratio"]
-    strength = means[..., :-1].abs()
+    strength = means.abs()
     fires = (strength >= 0.8 * strength.amax(-1, keepdim=True)) & (share[..., None] > 0.5)
     return {name: (fit[0] > 0.5).float().mean(1) for name, fit in fits.items()} | {
         "coverage": fires.any(1).float().mean(1)

@@ -1,6 +1,14 @@
 """The modular chapters' figures. Each draws numbers that an analysis has already measured."""
 
-from .circles import circle_of_circles, circles_forming, clock, embedding_rings, head_gallery, head_over_contexts
+from .circles import (
+    circle_of_circles,
+    circles_forming,
+    clock,
+    embedding_rings,
+    head_gallery,
+    head_over_contexts,
+    overview,
+)
 from .common import LABELS
 from .phases import cell_curves, phase_diagram, task_lines, trade_off, transience
 from .shots import corruption, shot_curves, shots_at_step, shots_beside_oracles, training
@@ -10,6 +18,6 @@ from .task import batch, candidates, curriculum, splits
 __all__ = [
     "LABELS", "ablation", "attention_maps", "batch", "candidates", "cell_curves", "circle_of_circles",
     "circles_forming", "clock", "corruption", "curriculum", "embedding_rings", "head_gallery", "head_over_contexts",
-    "neuron_gallery", "phase_diagram", "query_grids", "shot_curves", "shots_at_step", "shots_beside_oracles",
+    "neuron_gallery", "overview", "phase_diagram", "query_grids", "shot_curves", "shots_at_step", "shots_beside_oracles",
     "similarity", "skill_curves", "splits", "task_lines", "trade_off", "training", "transience",
 ]  # fmt: skip

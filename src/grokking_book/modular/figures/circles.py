@@ -30,9 +30,9 @@ def _colours(numbers: Tensor, p: int, base: int) -> Any:
 
 
 def _frame(axes: Axes, variance: Tensor | None, first: int = 1) -> None:
-    axes.set(xticks=[], yticks=[], box_aspect=1)
+    axes.set(xticks=[], yticks=[])
     axes.set_aspect("equal", adjustable="datalim")
-    axes.margins(0.1)
+    axes.margins(0.13)
     if variance is not None:
         axes.set(xlabel=f"PC {first} ({variance[0]:.0%})", ylabel=f"PC {first + 1} ({variance[1]:.0%})")
 
@@ -53,6 +53,16 @@ def _label(axes: Axes, points: Tensor, p: int, base: int, push: float = 0.14) ->
             va="center",
             fontsize=8,
         )
+
+
+def _numbers(axes: Axes, points: Tensor, variance: Tensor | None, frequency: int, title: str) -> None:
+    """A labelled point for each number, in the base that suits a ring of this frequency."""
+    p = len(points)
+    base = base_for(frequency, p)
+    axes.scatter(points[:, 0], points[:, 1], c=_colours(torch.arange(p), p, base), s=25)
+    _frame(axes, variance)
+    _label(axes, points, p, base)
+    axes.set_title(f"{title}\nlabels are logarithms to base {base}")
 
 
 def _head(axes: Axes, outputs: Tensor, p: int, base: int | None = None, first: int = 0, size: float = 3) -> Tensor:
@@ -104,16 +114,10 @@ def embedding_rings(subject: Subject) -> Figure:
     other = next(
         (int(k) + 1 for k in np.argsort(measured["spectrum"])[::-1] if k + 1 not in (first, (p - 1) / 2)), first
     )
-    views = (
-        ("plain PCA", points, first, variance),
-        (f"projection on Fourier plane {other}", embedding @ fourier_plane(embedding, other, p), other, None),
+    _numbers(panels["a"], points, variance, first, "plain PCA")
+    _numbers(
+        panels["b"], embedding @ fourier_plane(embedding, other, p), None, other, f"projected on Fourier plane {other}"
     )
-    for axes, (title, plane, frequency, share) in zip((panels["a"], panels["b"]), views, strict=True):
-        base = base_for(frequency, p)
-        axes.scatter(plane[:, 0], plane[:, 1], c=_colours(torch.arange(p), p, base), s=25)
-        _frame(axes, share)
-        _label(axes, plane, p, base)
-        axes.set_title(f"{title}; logarithms to base {base}")
     panels["b"].set(xlabel="cosine direction", ylabel="sine direction")
     for shift, name, colour, label in (
         (-0.2, "spectrum", BLUE, "in logarithm order"),
@@ -181,9 +185,7 @@ def head_over_contexts(subject: Subject, heads: Sequence[dict[str, Any]]) -> Fig
         for axes, grid, part in zip(row, grids, points.chunk(3), strict=True):
             axes.scatter(*part.T, c=colours, s=100 / p, linewidths=0)
             a, b = int(grid[p, -1, 2]), int(grid[1, -1, 2])
-            axes.set(
-                title=f"{_name(head)}\ntask ({a}, {b}), {grid.shape[1] - 1} shots", xticks=[], yticks=[], box_aspect=1
-            )
+            axes.set(title=f"{_name(head)}\ntask ({a}, {b}), {grid.shape[1] - 1} shots", xticks=[], yticks=[])
             axes.set(xlabel=f"PC 1 ({variance[0]:.0%})", ylabel=f"PC 2 ({variance[1]:.0%})")
     return figure
 
@@ -205,5 +207,18 @@ def circles_forming(final: Subject, step: int) -> Figure:
     set_curves(curve, [final.run], "matchable", ["ood_test"])
     accuracy_axis(curve, p, "matchable queries")
     curve.axvline(step, color=INK)
+    legend(figure)
+    return figure
+
+
+@picture(
+    "Left: accuracy on unseen rules jumps from chance to nearly perfect in training. Right: the numbers on a ring."
+)
+def overview(subjects: Sequence[Subject]) -> Figure:
+    figure, (curve, ring) = canvas(1, 2, 3.9)
+    set_curves(curve, [subject.run for subject in subjects if subject.run], "matchable", ["ood_test"])
+    accuracy_axis(curve, subjects[0].p, "accuracy on rescalable questions")
+    points, variance = pca(subjects[0].model.embed.weight.cpu(), 2)
+    _numbers(ring, points, variance, subjects[0].measure("embedding")["ring"]["frequency"], "number embeddings")
     legend(figure)
     return figure

@@ -111,7 +111,7 @@ def corruption(subject: Subject) -> Figure:
     later = np.arange(lost.shape[1]) > np.arange(len(lost))[:, None]
     extent = (-0.5, lost.shape[1] - 0.5, 0.5, len(lost) + 0.5)
     image = position.imshow(
-        np.where(later, lost, np.nan), origin="lower", cmap="magma_r", vmin=0, aspect="auto", extent=extent
+        np.where(later, lost, np.nan), origin="lower", cmap="Reds", vmin=0, aspect="auto", extent=extent
     )
     shots_axis(position)
     position.yaxis.get_major_locator().set_params(integer=True)

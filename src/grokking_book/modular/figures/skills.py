@@ -12,7 +12,7 @@ from ...display.figure import GREEN, INK, PURPLE, VERMILION, canvas, picture
 from ..arithmetic import line_of, pairs, tokens
 from ..oracles import matchable
 from ..scoring import score
-from ..skills import explained, groupings, neuron_images, unit_states
+from ..skills import explained, groupings, neuron_images, unit_states, without_zeros
 from ..subject import Subject
 from .common import COLOURS, LABELS, PALE, accuracy_axis, heat_map, key, legend, shots_axis, square
 
@@ -66,7 +66,7 @@ def attention_maps(subject: Subject, length: int = 30) -> Figure:
         len(patterns), patterns.shape[1], 0.7 + 1.75 * len(patterns), sharex=True, sharey=True, squeeze=False
     )
     for (layer, head), axes in np.ndenumerate(panels):
-        image = axes.imshow(patterns[layer, head], cmap="magma_r", vmin=0, vmax=1)
+        image = axes.imshow(patterns[layer, head], cmap="Blues", vmin=0, vmax=1)
         axes.set(title=f"layer {layer + 1}, head {head + 1}", xlabel="token read", ylabel="token reading")
         axes.label_outer()
     figure.colorbar(image, ax=panels, label="weight", shrink=0.6)
@@ -80,7 +80,7 @@ def attention_maps(subject: Subject, length: int = 30) -> Figure:
 )
 def neuron_gallery(subject: Subject) -> Figure:
     images, p = neuron_images(subject.model, subject.data), subject.p
-    shares = {name: explained(images, groups)[0] for name, groups in groupings(p).items()}
+    shares = {name: explained(without_zeros(images), groups)[0] for name, groups in groupings(p).items()}
     figure, rows = canvas(len(images), 5, 0.4 + 1.6 * len(images), squeeze=False)
     for layer, row in enumerate(rows):
         picks = [(name, int(shares[name][layer].argmax())) for name in ("x", "y")]
@@ -88,7 +88,8 @@ def neuron_gallery(subject: Subject) -> Figure:
         picks += [("ratio", by_ratio[0]), ("ratio", by_ratio[1]), ("ratio", by_ratio[len(by_ratio) // 2])]
         for axes, (name, neuron) in zip(row, picks, strict=True):
             image = images[layer, neuron].view(p, p).T
-            axes.imshow(image, origin="lower", cmap="RdBu_r", vmin=-image.abs().max(), vmax=image.abs().max())
+            limit = image[1:, 1:].abs().max()
+            axes.imshow(image, origin="lower", cmap="RdBu_r", vmin=-limit, vmax=limit)
             axes.set(
                 title=f"{shares[name][layer, neuron]:.0%} by {name}",
                 xticks=[],

@@ -1,0 +1,36 @@
+import re
+
+import pytest
+
+from grokking_book import catalogue, core, modular
+from grokking_book.chapters import BOOK
+from grokking_book.sweep import read_sweep
+
+
+def blocks(page, language):
+    return re.findall(f"```{language}\n(.*?)```", (BOOK / "guide" / page).read_text(), re.DOTALL)
+
+
+def test_the_library_examples_run(capsys):
+    exec("\n".join(blocks("library.md", "python")), {})
+    assert capsys.readouterr().out.count("'matchable'") == 2
+
+
+def test_the_sweep_example_is_valid(tmp_path):
+    (tmp_path / "grid.yml").write_text(blocks("sweeps.md", "yaml")[0])
+    assert len(read_sweep(tmp_path / "grid.yml").configs()) == 18
+
+
+@pytest.mark.parametrize(
+    ("page", "names"),
+    [
+        ("recipes.md", catalogue.RECIPES),
+        *(
+            ("library.md", kind.model_fields)
+            for kind in (core.ModelConfig, core.TrainConfig, modular.ModularConfig, modular.Stage)
+        ),
+    ],
+)
+def test_everything_has_a_row(page, names):
+    text = (BOOK / "guide" / page).read_text()
+    assert [name for name in names if f"| `{name}` |" not in text] == []
