@@ -6,6 +6,8 @@ from grokking_book import catalogue, core, modular
 from grokking_book.chapters import BOOK
 from grokking_book.sweep import read_sweep
 
+SETTINGS = core.ModelConfig, core.TrainConfig, modular.ModularConfig, modular.Stage
+
 
 def blocks(page, language):
     return re.findall(f"```{language}\n(.*?)```", (BOOK / "guide" / page).read_text(), re.DOTALL)
@@ -25,10 +27,7 @@ def test_the_sweep_example_is_valid(tmp_path):
     ("page", "names"),
     [
         ("recipes.md", catalogue.RECIPES),
-        *(
-            ("library.md", kind.model_fields)
-            for kind in (core.ModelConfig, core.TrainConfig, modular.ModularConfig, modular.Stage)
-        ),
+        *(("library.md", kind.model_fields) for kind in SETTINGS),
     ],
 )
 def test_everything_has_a_row(page, names):

@@ -39,7 +39,8 @@ PLANS = {
         alphas=(0.3, 0.5, 0.7, 0.9),
         depth_counts=(8, 32, 128),
         depths=(1, 2, 4, 6),
-        moduli=(7, 11),
+        moduli=(7,),
+        repeated=((12, 0.9), (16, 0.7), (16, 0.9)),
     ),
     "quick": Plan(
         {

@@ -18,6 +18,7 @@ from .task import batch, candidates, curriculum, splits
 __all__ = [
     "LABELS", "ablation", "attention_maps", "batch", "candidates", "cell_curves", "circle_of_circles",
     "circles_forming", "clock", "corruption", "curriculum", "embedding_rings", "head_gallery", "head_over_contexts",
-    "neuron_gallery", "overview", "phase_diagram", "query_grids", "shot_curves", "shots_at_step", "shots_beside_oracles",
-    "similarity", "skill_curves", "splits", "task_lines", "trade_off", "training", "transience",
+    "neuron_gallery", "overview", "phase_diagram", "query_grids", "shot_curves", "shots_at_step",
+    "shots_beside_oracles", "similarity", "skill_curves", "splits", "task_lines", "trade_off", "training",
+    "transience",
 ]  # fmt: skip

@@ -115,9 +115,7 @@ def embedding_rings(subject: Subject) -> Figure:
         (int(k) + 1 for k in np.argsort(measured["spectrum"])[::-1] if k + 1 not in (first, (p - 1) / 2)), first
     )
     _numbers(panels["a"], points, variance, first, "plain PCA")
-    _numbers(
-        panels["b"], embedding @ fourier_plane(embedding, other, p), None, other, f"projected on Fourier plane {other}"
-    )
+    _numbers(panels["b"], embedding @ fourier_plane(embedding, other, p), None, other, f"Fourier plane {other}")
     panels["b"].set(xlabel="cosine direction", ylabel="sine direction")
     for shift, name, colour, label in (
         (-0.2, "spectrum", BLUE, "in logarithm order"),
@@ -211,9 +209,7 @@ def circles_forming(final: Subject, step: int) -> Figure:
     return figure
 
 
-@picture(
-    "Left: accuracy on unseen rules jumps from chance to nearly perfect in training. Right: the numbers on a ring."
-)
+@picture("Left: accuracy on unseen rules over training. Right: the embeddings of the numbers, in plain PCA.")
 def overview(subjects: Sequence[Subject]) -> Figure:
     figure, (curve, ring) = canvas(1, 2, 3.9)
     set_curves(curve, [subject.run for subject in subjects if subject.run], "matchable", ["ood_test"])
