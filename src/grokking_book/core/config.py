@@ -5,6 +5,7 @@ import json
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
+import numpy as np
 from pydantic import (
     BaseModel,
     ConfigDict,
@@ -24,6 +25,11 @@ if TYPE_CHECKING:
 # Raise this when a change makes the same config train differently. It is part of every run's key.
 TRAINING_VERSION = 1
 MAX_SEED = 2**32 - 1
+
+
+def stream(data_seed: int, *purpose: int) -> np.random.RandomState:
+    """Randomness for data. This generator's stream never changes, so a stored model keeps its held-out data."""
+    return np.random.RandomState([data_seed, *purpose])
 
 
 class Settings(BaseModel):
@@ -71,6 +77,7 @@ class ModelConfig(Settings):
     width: int = Field(64, ge=4, le=4096, description="size of the residual stream")
     depth: int = Field(2, ge=1, le=64, description="number of distinct blocks")
     loops: int = Field(1, ge=1, le=32, description="passes through the same blocks")
+    reembed: bool = Field(False, description="between passes, add the embedding of what the stream decodes to")
     heads: int = Field(4, ge=1, le=64, description="attention heads in a block")
     mlp: Literal["relu", "gelu", "swiglu", "none"] = Field("relu", description="relu, gelu, swiglu or none")
     mlp_ratio: int = Field(4, ge=1, le=16, description="neurons in a block, as a multiple of the width")
@@ -112,7 +119,8 @@ class TrainConfig(Settings):
     warmup: int = Field(100, ge=0, description="steps to rise from 1% of lr")
     cooldown: float = Field(0.3, gt=0, le=1, description="last share of the steps over which a linear schedule falls")
     final_lr: float = Field(0.05, ge=0, le=1, description="last learning rate, as a share of lr")
-    evaluations: int = Field(20, ge=1, le=10_000, description="evenly spaced evaluations, besides that at step 0")
+    evaluations: int = Field(20, ge=1, le=10_000, description="evaluations, besides that at step 0")
+    spacing: Literal["even", "log"] = Field("even", description="of the evaluations: even, or log from step 100 on")
     snapshots: tuple[PositiveInt, ...] = Field((), description="steps whose weights are kept, besides the last")
 
     @field_validator("betas")

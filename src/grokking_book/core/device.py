@@ -13,7 +13,7 @@ import torch
 from ..errors import InputError, unknown
 
 # Below this width a processor spends too little of a step in matmuls to repay bfloat16's casts.
-CPU_BFLOAT16_WIDTH = 128
+CPU_BFLOAT16_WIDTH = 64
 COMPILE_STEPS = 2000
 
 

@@ -16,7 +16,7 @@ from .config import ModelConfig, Shape
 
 Tap = Callable[[str, Tensor], Tensor]
 EVERY_POSITION = slice(None)
-SHORT_SEQUENCE = 128  # up to here, plain attention is faster on a CPU than the fused kernel
+PLAIN_LENGTHS = range(5, 129)  # at which plain attention is faster on a CPU than the fused kernel
 ATTENTION_POINTS = ("resid_pre", "q", "k", "v", "pattern", "z", "attn_out")
 MLP_POINTS = ("resid_mid", "mlp_post", "mlp_out")
 
@@ -47,7 +47,7 @@ class Attention(nn.Module):
         )
         length, dropout = x.shape[1], self.dropout if self.training else 0.0
         future = q.new_full((length, length), -torch.inf).triu(1)[at]  # [len(at), T]
-        if tap is untapped and not (x.is_cpu and length <= SHORT_SEQUENCE):
+        if tap is untapped and not (x.is_cpu and length in PLAIN_LENGTHS):
             mask = None if at == EVERY_POSITION else future
             z = F.scaled_dot_product_attention(q, k, v, mask, dropout, is_causal=mask is None)
         else:
@@ -147,6 +147,8 @@ class Transformer(nn.Module):
         turn = None if self.turn is None else self.turn[:length]
         for layer in range(self.config.layers):
             block = self.blocks[layer % self.config.depth]
+            if self.config.reembed and layer and block is self.blocks[0]:
+                x = x + self.read_out(x).softmax(-1) @ self.embed.weight
             if self.active_hooks:
                 x = block(x, turn, EVERY_POSITION, partial(self._tap, layer))
             else:

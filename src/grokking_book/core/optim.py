@@ -43,8 +43,8 @@ class Optimizer:
     slower on processors without it. Here matrices of one shape are orthogonalised as one batch.
     """
 
-    def __init__(self, model: Transformer, config: TrainConfig) -> None:
-        self.config = config
+    def __init__(self, model: Transformer, config: TrainConfig, precision: torch.dtype = torch.float32) -> None:
+        self.config, self.precision = config, precision
         self.weights = list(model.parameters())
         self.groups: dict[str, list[Tensor]] = defaultdict(list)  # Muon's matrices, wide side last
         decayed, plain = [], []
@@ -72,7 +72,7 @@ class Optimizer:
         for shape, group in self.groups.items():
             gradient = torch.stack([wide(weight.grad) for weight in group if weight.grad is not None])
             momentum = self.momentum[shape].lerp_(gradient, 1 - MOMENTUM)
-            update = orthogonalise(gradient.lerp_(momentum, MOMENTUM))
+            update = orthogonalise(gradient.lerp_(momentum, MOMENTUM).to(self.precision)).float()
             # This scale gives the update AdamW's usual size, so the two share lr and weight decay.
             scale = 0.2 * math.sqrt(update.shape[-1])
             for weight, change in zip(group, update, strict=True):

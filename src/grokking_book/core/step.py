@@ -25,8 +25,8 @@ class Stepper:
         self.config, self.device = config, device
         self.task = config.task.build().to(device)
         self.model = initial_model(config).to(device)
-        self.optimizer = Optimizer(self.model, config.train)
         self.precision = choose_precision(device, config.model.width)
+        self.optimizer = Optimizer(self.model, config.train, self.precision)
         self.generator = torch.Generator("cpu" if device.type == "meta" else device)
         self.compiled = should_compile(device, config.train.steps)
         self.forward = torch.compile(self.model, mode="reduce-overhead", dynamic=False) if self.compiled else self.model

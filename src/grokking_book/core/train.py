@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from ..errors import DivergedError
-from .config import TRAINING_VERSION, RunConfig
+from .config import TRAINING_VERSION, RunConfig, TrainConfig
 from .cost import step_flops
 from .device import hardware_name
 from .files import plain, read_tensors, write_json, write_tensors
@@ -39,8 +39,11 @@ class State:
     history: list[dict[str, Any]] = field(default_factory=list)
 
 
-def evenly(count: int, steps: int) -> set[int]:
-    """Up to `count` steps, the last among them."""
+def evaluation_steps(config: TrainConfig) -> set[int]:
+    """Up to `config.evaluations` steps, the last among them."""
+    count, steps = config.evaluations, config.steps
+    if config.spacing == "log":
+        return {round(step) for step in np.geomspace(steps, min(100, steps), count)}
     return {-(-steps * index // count) for index in range(1, count + 1)}
 
 
@@ -51,7 +54,7 @@ class Trainer:
         self.config, self.folder = config, folder
         self.stepper = Stepper(config, device)
         self.state = State()
-        self.evaluations = evenly(config.train.evaluations, config.train.steps)
+        self.evaluations = evaluation_steps(config.train)
         self.snapshots = {*config.train.snapshots, config.train.steps}
         self.clock = time.perf_counter(), time.process_time()
 

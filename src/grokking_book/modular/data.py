@@ -6,8 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..core.config import stream
 from .arithmetic import examples, pairs, query_grid
-from .splits import EVALUATION, stream
+from .splits import EVALUATION
 
 
 def draw_sequences(tasks: Tensor, pool: Tensor, p: int, size: tuple[int, int], random: np.random.RandomState) -> Tensor:

@@ -12,11 +12,11 @@ from torch import Tensor
 
 from ..core.activations import hooks
 from ..core.analysis import collect, probe
+from ..core.config import stream
 from ..core.model import Transformer
 from .arithmetic import examples, line_of, pairs, tokens
 from .data import Data
 from .scoring import score
-from .splits import stream
 
 GRID_SHOTS = 2  # examples before the scanned one
 KEY_HEADS = 3

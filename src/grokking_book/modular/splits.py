@@ -1,21 +1,14 @@
-"""Which tasks and inputs are for training.
-
-Splits come from `numpy.random.RandomState`, whose stream is guaranteed never to change, so a stored
-model meets the same held-out data under any numpy or torch.
-"""
+"""Which tasks and inputs are for training."""
 
 from functools import lru_cache
 
 import numpy as np
 
+from ..core.config import stream
 from ..errors import InputError
 
 MAX_OOD_TASKS = 256
 TASKS, INPUTS, EVALUATION = range(3)  # independent streams of one data seed
-
-
-def stream(data_seed: int, *purpose: int) -> np.random.RandomState:
-    return np.random.RandomState([data_seed, *purpose])
 
 
 def _as_pairs(indices: np.ndarray, p: int) -> np.ndarray:

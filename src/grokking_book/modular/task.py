@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..core.config import Shape
+from ..core.config import Shape, stream
 from ..core.model import Transformer
 from ..core.task import Batch, Task
 from ..errors import unknown
@@ -16,7 +16,7 @@ from .config import ModularConfig, Stage
 from .data import Data, draw_sequences
 from .measurements import MEASUREMENTS
 from .scoring import ANSWERS, score
-from .splits import EVALUATION, split_inputs, split_tasks, stream
+from .splits import EVALUATION, split_inputs, split_tasks
 
 SETS = {
     "id_train": "seen tasks, seen inputs",
