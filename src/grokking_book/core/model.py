@@ -31,6 +31,15 @@ def rotate(x: Tensor, turn: Tensor) -> Tensor:
     return torch.view_as_real(turned).flatten(-2).to(x.dtype)
 
 
+def fused_attention(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, dropout: float) -> Tensor:
+    """PyTorch's kernel, causal unless given a mask. On a CPU it is fastest in float32."""
+    if not q.is_cpu:
+        return F.scaled_dot_product_attention(q, k, v, mask, dropout, is_causal=mask is None)
+    with torch.autocast("cpu", enabled=False):
+        mask = None if mask is None else mask.float()
+        return F.scaled_dot_product_attention(q.float(), k.float(), v.float(), mask, dropout, is_causal=mask is None)
+
+
 class Attention(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
@@ -48,8 +57,7 @@ class Attention(nn.Module):
         length, dropout = x.shape[1], self.dropout if self.training else 0.0
         future = q.new_full((length, length), -torch.inf).triu(1)[at]  # [len(at), T]
         if tap is untapped and not (x.is_cpu and length in PLAIN_LENGTHS):
-            mask = None if at == EVERY_POSITION else future
-            z = F.scaled_dot_product_attention(q, k, v, mask, dropout, is_causal=mask is None)
+            z = fused_attention(q, k, v, None if at == EVERY_POSITION else future, dropout)
         else:
             scores = torch.baddbmm(future, q.flatten(0, 1), k.flatten(0, 1).mT, alpha=q.shape[-1] ** -0.5)
             pattern = tap("pattern", scores.softmax(-1).unflatten(0, (-1, self.heads)))  # [B, H, T, T]
