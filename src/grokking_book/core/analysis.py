@@ -1,13 +1,14 @@
-"""Analyses that belong to no one paper: activations in bulk, PCA and linear probes."""
+"""Analyses that belong to no one paper: states in bulk, patching, the logit lens, PCA and linear probes."""
 
 import warnings
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from .activations import run_with_cache
+from .activations import hooks, patch, run_with_cache
 from .model import EVERY_POSITION, Transformer
 
 CHUNK_TOKENS = 4096  # in a forward pass, which bounds memory however much is evaluated
@@ -25,6 +26,27 @@ def collect(model: Transformer, inputs: Tensor, point: str, at: int | slice = EV
         cache = run_with_cache(model, chunk, names)[1]
         parts.append(torch.stack([cache[name][:, at] for name in names]))
     return torch.cat(parts, 1)
+
+
+def states(model: Transformer, inputs: Tensor) -> Tensor:
+    """The residual stream [layers + 1, B, T, D]. Entry 0 is the embedding, and entry i follows block i."""
+    layers = model.config.layers
+    names = [*(f"blocks.{layer}.resid_pre" for layer in range(layers)), f"blocks.{layers - 1}.resid_post"]
+    caches = [run_with_cache(model, chunk, names)[1] for chunk in chunks(inputs, inputs.shape[1])]
+    return torch.stack([torch.cat([cache[name] for cache in caches]) for name in names])
+
+
+def planted(model: Transformer, donors: Tensor, layer: int, at: slice) -> AbstractContextManager[None]:
+    """Inside the block, entry `layer` of `states` is replaced at positions `at` by that of `donors`."""
+    name = f"blocks.{layer}.resid_pre" if layer < model.config.layers else f"blocks.{layer - 1}.resid_post"
+    return hooks(model, {name: patch(donors[layer, :, at].to(model.device), np.s_[:, at])})
+
+
+def lens_ranks(model: Transformer, stream: Tensor, tokens: Tensor) -> Tensor:
+    """The logit lens: the rank, from 1, of `tokens` [B, K] when states [..., B, D] are read as outputs."""
+    logits = model.read_out(stream.to(model.device)).cpu()
+    own = logits.gather(-1, tokens.expand(*logits.shape[:-2], -1, -1))
+    return (logits[..., None, :] >= own[..., None]).sum(-1)
 
 
 def pca(points: Tensor, components: int) -> tuple[Tensor, Tensor]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from types import ModuleType
 from typing import Any, Generic, Literal, TypeVar
 
 import numpy as np
@@ -15,6 +16,16 @@ Evidence = TypeVar("Evidence")
 def percent(values: Any) -> str:
     """One share or several as percentages; 'n/a' where there was nothing to measure."""
     return ", ".join("n/a" if np.isnan(value) else f"{value:.0%}" for value in np.array(values, dtype=float).ravel())
+
+
+def number(values: Any, digits: int = 0, otherwise: str = "never") -> str:
+    """One number or several. Semicolons part them when they could hold commas."""
+    shown = [f"{value:,.{digits}f}" if np.isfinite(value) else otherwise for value in np.array(values, float).ravel()]
+    return ("; " if any("," in text for text in shown) else ", ").join(shown)
+
+
+def decimals(values: Any) -> str:
+    return number(values, 2, "n/a")
 
 
 class NotRun(Exception):
@@ -97,3 +108,9 @@ def claim(
 ) -> Callable[[Callable[[Evidence], Finding]], Claim[Evidence]]:
     """Decorate the function that measures a claim, so that its words and its test stand together."""
     return lambda measure: Claim(id, statement, paper, criteria, departures, chapter, measure)
+
+
+def gather(*modules: ModuleType) -> dict[str, Claim[Any]]:
+    """The claims that some modules define, by id and in order."""
+    found = [value for module in modules for value in vars(module).values() if isinstance(value, Claim)]
+    return {claim.id: claim for claim in sorted(found, key=lambda claim: int(claim.id[1:]))}

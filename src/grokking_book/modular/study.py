@@ -1,22 +1,18 @@
 """Which runs answer the paper's questions, at a scale and with a reader's changes."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator
 
-from ..core.claims import Claim, NotRun, Result
-from ..core.config import MAX_SEED, RunConfig, Settings
-from ..core.cost import duration, estimate_seconds
-from ..core.device import choose_device
-from ..core.progress import say
-from ..core.runs import find_run, get_run
+from ..core import study
+from ..core.claims import Claim, Result
+from ..core.config import RunConfig
 from ..core.store import Run
-from ..errors import InputError, unknown
+from ..errors import InputError
 from .plans import PLANS
 from .subject import Subject
 
-SEEDS = 3
 SETTINGS = ("p", "n_tasks", "alpha", "depth", "steps", "task_rule")
 # What makes each role what it is, and so is kept whatever the reader changes.
 DEFINING = {
@@ -37,14 +33,9 @@ NAMES = {
 Line = dict[int, list[Run]]  # the seeds' runs at each task count
 
 
-class Parameters(Settings):
+class Parameters(study.Parameters):
     """What a reader can set. None keeps the scale's own value."""
 
-    scale: Literal["book", "quick", "paper"] = "book"
-    seed: int = Field(0, ge=0, le=MAX_SEED - 100)
-    device: str = "auto"
-    fresh: bool = False
-    n_seeds: int | None = Field(None, ge=1, le=100)
     p: int | None = None
     n_tasks: int | None = None
     alpha: float | None = None
@@ -56,82 +47,41 @@ class Parameters(Settings):
     depths: tuple[int, ...] | None = Field(None, min_length=1, max_length=100)
     checkpoint: str = ""
 
-    @field_validator("task_counts", "alphas", "depths", mode="before")
-    @classmethod
-    def _listed(cls, value: Any) -> Any:
-        """Plain papermill passes `[1,4]` as text, and one value needs no brackets."""
-        if isinstance(value, str):
-            return value.strip("[] ").replace(",", " ").split()
-        return value if value is None or isinstance(value, list | tuple) else [value]
+    _listed = field_validator("task_counts", "alphas", "depths", mode="before")(study.listed)
 
 
-class Study:
-    """The runs behind a chapter, each found or trained when it is first asked for.
+class Study(study.Study):
+    """The modular runs behind a chapter. The keywords are the chapter's parameters."""
 
-    The keywords are the chapter's parameters. They are checked at once against each of `roles`, the
-    models that the chapter will use. With `train=False`, a run that is not stored raises `NotRun`.
-    """
+    given: Parameters
 
     def __init__(self, *roles: str, train: bool = True, **parameters: Any) -> None:
-        self.given = given = Parameters.parse(parameters)
-        self.train, self.plan, self.device = train, PLANS[given.scale], choose_device(given.device)
+        given = Parameters.parse(parameters)
+        self.plan = PLANS[given.scale]
         self.changes = {name: value for name in SETTINGS if (value := getattr(given, name)) is not None}
         self.checkpoint = Subject.of_checkpoint(given.checkpoint, given.device) if given.checkpoint else None
         if self.checkpoint and (self.changes or given.fresh):
             raise InputError(
                 f"A checkpoint is already trained, so {next(iter(self.changes), 'fresh')} cannot apply. Leave one out."
             )
-        self._runs: dict[RunConfig, Run] = {}
+        super().__init__(given, self.plan.models, roles, train)
         self._subjects: dict[str, list[Subject]] = {}
-        unchanged = all(
-            self.config(role) == self.plan.models[role].set(seed=given.seed) for role in roles or self.plan.models
-        )
-        # Three seeds where they cost nothing, starting from the reader's.
-        if unchanged and given.scale == "book" and given.seed < SEEDS and not (given.fresh or given.n_seeds):
-            self.seeds = [(given.seed + offset) % SEEDS for offset in range(SEEDS)]
-        else:
-            self.seeds = list(range(given.seed, given.seed + (given.n_seeds or 1)))
         self.alphas = sorted(set(given.alphas or self.plan.alphas))
         self.depths = sorted(set(given.depths or self.plan.depths))
         if "cell" in roles:
             self._grid_configs()
             self._depth_configs()
 
-    def config(self, role: str) -> RunConfig:
-        """A role's config for the reader's seed and changes."""
-        if role not in self.plan.models:
-            raise unknown("role", role, self.plan.models)
-        base = self.plan.models[role]
-        kept = {name: base.flat()[name] for name in DEFINING.get(role, ())}
-        return base.set(**self.changes | kept, seed=self.given.seed)
-
-    def runs(self, configs: Iterable[RunConfig], weights: bool = False) -> list[Run]:
-        """The runs of some configs. If several must train, the whole cost is printed first."""
-        configs = list(configs)
-        for config in configs:
-            if config not in self._runs or (weights and not self._runs[config].snapshots):
-                self._runs.pop(config, None)
-                if not self.given.fresh and (run := find_run(config, weights)):
-                    self._runs[config] = run
-        missing = [config for config in dict.fromkeys(configs) if config not in self._runs]
-        if missing and not self.train:
-            raise NotRun(f"{len(missing)} of the runs that it needs are not stored.")
-        if len(missing) > 1:
-            say(
-                f"{len(missing)} runs to train: "
-                f"about {duration(sum(estimate_seconds(c, self.device) for c in missing))}."
-            )
-        for config in missing:
-            self._runs[config] = get_run(config, weights=True, fresh=self.given.fresh, device=self.given.device)
-        return [self._runs[config] for config in configs]
+    def changes_for(self, role: str) -> dict[str, Any]:
+        return self.changes | {name: self.models[role].flat()[name] for name in DEFINING.get(role, ())}
 
     def subjects(self, role: str) -> list[Subject]:
         """A role's models, one for each seed; the controls have one seed. A checkpoint replaces them all."""
         if self.checkpoint:
             return [self.checkpoint]
         if role not in self._subjects:
-            seeds = self.seeds[:1] if role in ("memoriser", "plain", "sums") else self.seeds
-            runs = self.runs((self.config(role).set(seed=seed) for seed in seeds), weights=True)
+            control = role in ("memoriser", "plain", "sums")
+            runs = [self.single(role, weights=True)] if control else self.seeded(role, weights=True)
             self._subjects[role] = [Subject(NAMES.get(role, role), run, self.given.device) for run in runs]
         return self._subjects[role]
 
@@ -201,10 +151,10 @@ class Study:
 
     def transient(self) -> Run:
         """A deep model on few tasks, trained long past its best step."""
-        return self.runs([self.config("transient")])[0]
+        return self.single("transient")
 
-    def judge(self, claims: Iterable[Claim["Study"]]) -> list[Result]:
+    def judge(self, claims: Iterable[Claim[Self]]) -> list[Result]:
         if self.checkpoint:
             reason = "A checkpoint does not record what it was trained on, so no claim is judged on it."
             return [claim.unjudged(reason) for claim in claims]
-        return [claim.judge(self) for claim in claims]
+        return super().judge(claims)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ...core.claims import Finding, claim, percent
+from ...core.claims import Finding, claim, decimals, percent
 from ..study import Study
-from .common import SMALL, across, decimals, generalise, runs_of
+from .common import SMALL, across, generalise, runs_of
 
 CHAPTER = "05_circle_of_circles"
 RING = 0.8

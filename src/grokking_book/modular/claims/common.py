@@ -31,7 +31,3 @@ def generalise(subjects: Sequence[Subject]) -> bool:
 
 def runs_of(*groups: Sequence[Subject]) -> list[Run]:
     return [subject.run for group in groups for subject in group if subject.run]
-
-
-def decimals(values: Any) -> str:
-    return ", ".join(f"{value:.2f}" for value in np.ravel(values))

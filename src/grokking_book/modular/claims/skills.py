@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ...core.claims import Finding, claim, percent
+from ...core.claims import Finding, claim, decimals, percent
 from ..study import Study
-from .common import SMALL, across, decimals, generalise, runs_of, unseen
+from .common import SMALL, across, generalise, runs_of, unseen
 
 CHAPTER = "04_skill_decomposition"
 DEEP = f"The deep model has a smaller p. {SMALL}"

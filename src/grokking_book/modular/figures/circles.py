@@ -12,12 +12,13 @@ from matplotlib.figure import Figure
 from torch import Tensor
 
 from ...core.analysis import pca
+from ...display.axes import accuracy_axis, legend
 from ...display.figure import BLUE, GREEN, GREY, INK, ORANGE, WIDTH, canvas, picture
 from ..arithmetic import logarithms
 from ..circles import base_for, fourier_plane, head_outputs, nested_rings
 from ..skills import GRID_SHOTS
 from ..subject import Subject
-from .common import accuracy_axis, legend, set_curves
+from .common import set_curves
 
 WHEEL = "twilight_shifted"  # cyclic, and readable without colour vision
 

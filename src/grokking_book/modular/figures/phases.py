@@ -7,11 +7,12 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
 from ...core.store import Run
+from ...display.axes import accuracy_axis, key, legend
 from ...display.figure import BLUE, INK, ORANGE, PURPLE, SKY, VERMILION, canvas, picture
 from ..phases import MIXED, PHASES, THRESHOLD, UNSOLVED, final, phase
 from ..study import Line
 from ..task import SETS
-from .common import COLOURS, LABELS, PALE, accuracy_axis, key, legend, set_curves
+from .common import COLOURS, LABELS, PALE, set_curves
 
 Grid = Mapping[tuple[int, float], Sequence[Run]]
 # A phase has the colour of the hardest set that it solves.

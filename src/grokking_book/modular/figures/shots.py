@@ -8,9 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ...core.store import Run
+from ...display.axes import accuracy_axis, heat_map, legend
 from ...display.figure import GREY, INK, canvas, picture
 from ..subject import Subject
-from .common import COLOURS, LABELS, ORACLE_LINES, accuracy_axis, heat_map, legend, set_curves, shots_axis
+from .common import COLOURS, LABELS, ORACLE_LINES, set_curves, shots_axis
 
 Curves = Mapping[str, Mapping[str, Any]]  # by solver or set, then by metric
 

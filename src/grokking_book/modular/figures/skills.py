@@ -8,13 +8,14 @@ from matplotlib.figure import Figure
 
 from ...core.analysis import collect
 from ...core.claims import percent
+from ...display.axes import accuracy_axis, heat_map, key, legend
 from ...display.figure import GREEN, INK, PURPLE, VERMILION, canvas, picture
 from ..arithmetic import line_of, pairs, tokens
 from ..oracles import matchable
 from ..scoring import score
 from ..skills import explained, groupings, neuron_images, unit_states, without_zeros
 from ..subject import Subject
-from .common import COLOURS, LABELS, PALE, accuracy_axis, heat_map, key, legend, shots_axis, square
+from .common import COLOURS, LABELS, PALE, shots_axis, square
 
 MOST_QUERIES = 900  # in a similarity matrix
 

@@ -8,10 +8,11 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from torch import Tensor
 
+from ...display.axes import key
 from ...display.figure import BLUE, GREEN, INK, ORANGE, SKY, VERMILION, canvas, picture
 from ..splits import split_tasks
 from ..task import ModularTask
-from .common import PALE, key, square
+from .common import PALE, square
 
 
 def _counts(points: Tensor, p: int) -> Tensor:
