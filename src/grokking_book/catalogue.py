@@ -1,11 +1,11 @@
 """Every recipe and claim of the book, gathered from the paper packages."""
 
-from . import modular
+from . import modular, reasoning
 from .core.claims import Result
 from .core.config import Recipe
 from .errors import unknown
 
-RECIPES: dict[str, Recipe] = {**modular.RECIPES}
+RECIPES: dict[str, Recipe] = modular.RECIPES | reasoning.RECIPES
 
 
 def recipe(name: object) -> Recipe:
@@ -16,4 +16,6 @@ def recipe(name: object) -> Recipe:
 
 def verdicts() -> list[Result]:
     """Every claim, judged on the stored runs at book scale. Trains nothing."""
-    return modular.Study(train=False).judge(modular.CLAIMS.values())
+    return [
+        result for paper in (modular, reasoning) for result in paper.Study(train=False).judge(paper.CLAIMS.values())
+    ]

@@ -238,7 +238,7 @@ def bench(
     from .catalogue import RECIPES
 
     torch.set_num_threads(threads)
-    shapes = {name: benchmark(RECIPES[name].config, device) for name in ("modular", "modular-paper")}
+    shapes = {name: benchmark(RECIPES[name].config, device) for name in ("modular", "modular-paper", "composition")}
     text = "\n\n".join(_table({"recipe": name, **figures}) for name, figures in shapes.items())
     _print({**shapes["modular"], "shapes": shapes}, as_json, text)
 

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from grokking_book import modular
+from grokking_book import catalogue, modular
 from grokking_book.core import InputError, device, get_run
 from grokking_book.core.step import Stepper
 
@@ -12,7 +12,8 @@ from grokking_book.core.step import Stepper
         ("avx2 fma", 512, torch.float32),
         ("avx512f", 512, torch.float32),
         ("amx_bf16", 512, torch.bfloat16),
-        ("avx512_bf16", 64, torch.float32),
+        ("avx512_bf16", 64, torch.bfloat16),
+        ("avx512_bf16", 32, torch.float32),
     ],
 )
 def test_precision_follows_the_processor(monkeypatch, flags, width, expected):
@@ -33,9 +34,9 @@ def test_auto_prefers_cuda_and_never_takes_mps(monkeypatch):
 
 @pytest.mark.gpu
 class TestOnCuda:
-    @pytest.mark.parametrize("name", modular.RECIPES)
+    @pytest.mark.parametrize("name", catalogue.RECIPES)
     def test_a_step_never_makes_the_host_wait(self, name):
-        stepper = Stepper(modular.RECIPES[name].config, torch.device("cuda"))
+        stepper = Stepper(catalogue.RECIPES[name].config, torch.device("cuda"))
         for stage in range(stepper.task.stages + 1):
             for step in range(4):  # compiling and capturing do wait
                 stepper(step, stage)
@@ -57,7 +58,7 @@ class TestOnCuda:
         )
         torch.testing.assert_close(here, there, atol=1e-3, rtol=1e-3)
 
-    @pytest.mark.parametrize("chapter", range(1, 6))
+    @pytest.mark.parametrize("chapter", range(1, 8))
     def test_a_chapter_runs(self, command, chapter):
         result = command("run", chapter, "-p", "device", "cuda", "-p", "scale", "quick")
         assert result.returncode == 0, result.stderr

@@ -5,7 +5,7 @@ import sys
 import pytest
 import torch
 
-from grokking_book import modular
+from grokking_book import catalogue
 from grokking_book.core import DivergedError, InputError, get_run, train
 from grokking_book.core.files import read_tensors
 from grokking_book.core.step import Stepper
@@ -82,12 +82,12 @@ def test_headless_progress_is_a_few_lines_on_stderr(tiny, capsys):
     assert printed.err.count("left\n") == 10
 
 
-@pytest.mark.parametrize("name", modular.RECIPES)
+@pytest.mark.parametrize("name", catalogue.RECIPES)
 def test_a_step_stays_on_its_device_and_never_reads_a_value(name):
     """A meta tensor has no values, so anything that would make the host wait for a GPU fails here."""
-    stepper = Stepper(modular.RECIPES[name].config, torch.device("meta"))
+    stepper = Stepper(catalogue.RECIPES[name].config, torch.device("meta"))
     for stage in range(stepper.task.stages + 1):
-        assert all(part.is_meta for part in stepper.batch(0, stage))
+        assert all(part.is_meta for part in stepper.batch(0, stage) if part is not None)
     assert stepper(0, 0).is_meta
     assert all(value.is_meta for value in stepper.optimizer.momentum.values())
 

@@ -1,0 +1,142 @@
+"""The logit lens and causal tracing. S[i, w] is the residual stream after block i at word w; S[0] is the embedding."""
+
+from collections.abc import Callable
+from itertools import product
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..core.analysis import lens_ranks, planted, probe, states
+from ..core.model import Transformer
+from . import comparison, composition
+from .config import ComparisonConfig, CompositionConfig
+from .world import Facts, World, choose
+
+ITEMS = 300  # queries behind each measurement, as in the paper
+# What the lens looks for, and at which word.
+TARGETS = {"bridge": "r1", "r2": "r2", "v1": "e1", "v2": "e2", "labels": "a"}
+CHAIN_SPLITS = ("id_test", "first_ood", "second_ood", "ood_test")
+
+
+def spans(world: World, facts: Facts) -> dict[str, slice]:
+    """The positions of each slot of a prompt, with those of the fixed words that follow it."""
+    starts = {word: at[0] for word, at in world.positions(facts.format).items() if not word.startswith("<")}
+    return dict(zip(starts, map(slice, starts.values(), [*list(starts.values())[1:], None]), strict=True))
+
+
+def perturbed(world: World, facts: Facts, word: str) -> Facts:
+    """The same queries with one word replaced, so that the answer is another."""
+    if isinstance(world.config, CompositionConfig):
+        return composition.perturbed(world.config, facts, word)
+    assert isinstance(world.config, ComparisonConfig)
+    return comparison.perturbed(world.config, facts, word)
+
+
+@torch.no_grad()
+def top(model: Transformer, prompts: Tensor) -> Tensor:
+    """The model's first answer token for each prompt."""
+    return model(prompts.to(model.device), slice(-1, None))[:, 0].argmax(-1).cpu()
+
+
+@torch.no_grad()
+def lens(model: Transformer, world: World, facts: Facts) -> dict[str, Tensor]:
+    """Each target's mean reciprocal rank in S[0] to S[layers]; for an attribute's three labels, Recall@3."""
+    stream, positions, found = states(model, world.prompts(facts)), world.positions(facts.format), {}
+    for target, word in TARGETS.items():
+        if word not in positions:
+            continue
+        at = stream[:, :, positions[word][-1]]
+        if target == "labels":
+            three = [world.spell(facts.replace(label=3 * facts.slots["a"] + sign), "label") for sign in range(3)]
+            found[target] = (lens_ranks(model, at, torch.cat(three, 1)) <= 3).float().mean((1, 2))
+        else:
+            found[target] = (1 / lens_ranks(model, at, world.spell(facts, target)[:, :1])).mean((1, 2))
+    return found
+
+
+def trace(model: Transformer, prompts: Tensor, others: Tensor, at: slice) -> Tensor:
+    """For each layer, the share of answers that change when its states at `at` come from the other prompts."""
+    normal, donors, strengths = top(model, prompts), states(model, others), []
+    for layer in range(len(donors)):
+        with planted(model, donors, layer, at):
+            strengths.append((top(model, prompts) != normal).float().mean())
+    return torch.stack(strengths)
+
+
+def strengths(model: Transformer, world: World, facts: Facts) -> dict[str, Tensor]:
+    """The paper's map: replace a word, and copy the states at that word's own positions."""
+    prompts = world.prompts(facts)
+    return {
+        word: trace(model, prompts, world.prompts(perturbed(world, facts, word)), at)
+        for word, at in spans(world, facts).items()
+    }
+
+
+def wiring(model: Transformer, world: World, facts: Facts) -> dict[str, Any]:
+    """For each replaced word, the strength of every state [layer, position] and link [layer, from, to].
+
+    A link is traced in two passes. The first plants one state and notes what that does to a state one
+    block up. The second plants only that changed state.
+    """
+    prompts = world.prompts(facts)
+    normal, layers, length = top(model, prompts), model.config.layers, prompts.shape[1]
+    found = {}
+    for word, span in spans(world, facts).items():
+        donors = states(model, world.prompts(perturbed(world, facts, word)))
+        nodes, links = np.zeros((layers + 1, length)), np.zeros((layers, length, length))
+        for layer, source in product(range(layers + 1), range(span.start, length)):
+            with planted(model, donors, layer, slice(source, source + 1)):
+                nodes[layer, source] = (top(model, prompts) != normal).float().mean()
+                disturbed = states(model, prompts)
+            for target in range(source, length) if layer < layers else ():
+                with planted(model, disturbed, layer + 1, slice(target, target + 1)):
+                    links[layer, source, target] = (top(model, prompts) != normal).float().mean()
+        found[word] = {"states": nodes, "links": links}
+    return found
+
+
+def bridge_swap(model: Transformer, world: World, hosts: Facts, donors: Facts, word: str = "r1") -> Tensor:
+    """For each layer, how often a host answers as its donor should, once given the donor's state at `word`.
+
+    A donor's host is a chain with the same r2 and another answer, so only the first hop is transplanted.
+    """
+    same, other = (hosts.slots[slot] == donors.slots[slot][:, None] for slot in ("r2", "t"))
+    allowed = same & ~other
+    donors = donors[allowed.any(1)]
+    if not len(donors):
+        return torch.full((model.config.layers + 1,), torch.nan)
+    prompts = world.prompts(hosts[choose(world.config, allowed[allowed.any(1)])])
+    stream, expected, shares = states(model, world.prompts(donors)), world.spell(donors, "t")[:, 0], []
+    for layer in range(len(stream)):
+        with planted(model, stream, layer, spans(world, donors)[word]):
+            shares.append((top(model, prompts) == expected).float().mean())
+    return torch.stack(shares)
+
+
+def name_probe(model: Transformer, world: World, facts: Facts) -> dict[str, list[float]]:
+    """For each layer, how well a probe reads an entity's last token at r1, on facts that it was not fitted to."""
+    stream, labels = states(model, world.prompts(facts))[:, :, -1], world.spell(facts, "t")[:, -1]
+    cut = 3 * len(facts) // 4
+    return {
+        name: [probe((at[:cut], labels[:cut]), (at[cut:], labels[cut:]), shuffle) for at in stream]
+        for name, shuffle in (("true", False), ("shuffled", True))
+    }
+
+
+def measurements(world: World) -> dict[str, Callable[[Transformer], Any]]:
+    """The analyses that are stored with a run. Rename one when its meaning changes."""
+    tests = {split: world.sample(split, ITEMS) for split in CHAIN_SPLITS if len(world.splits.get(split, ()))}
+    hosts = world.sample("train", 10 * ITEMS)
+    found: dict[str, Callable[[Transformer], Any]] = {
+        "lens": lambda model: {split: lens(model, world, facts) for split, facts in tests.items()},
+        "wiring": lambda model: wiring(model, world, hosts[:ITEMS]),
+    }
+    if isinstance(world.config, CompositionConfig):
+        found["swap"] = lambda model: {
+            word: {split: bridge_swap(model, world, hosts, donors, word) for split, donors in tests.items()}
+            for word in ("r1", "h")
+        }
+        found["name_probe"] = lambda model: name_probe(model, world, world.sample("id_atomic", 10 * ITEMS))
+    return found

@@ -1,0 +1,20 @@
+"""Reading metrics across runs."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from ...core.store import Run
+from ..curves import FITTED
+
+SMALL = "Our worlds and models are a small fraction of the paper's, with more OOD facts, no dropout, and Muon."
+ONE_SEED = f"One seed. {SMALL}"
+
+
+def final(runs: Iterable[Run], metric: str) -> np.ndarray:
+    return np.array([run.curve(metric)[-1] for run in runs])
+
+
+def generalise(runs: Iterable[Run]) -> bool:
+    """Whether all have learned the ID test. Without that there is no circuit to find."""
+    return bool((final(runs, "id_test") >= FITTED).all())

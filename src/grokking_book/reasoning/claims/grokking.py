@@ -1,0 +1,190 @@
+"""Claims about whether and when the two tasks are learned."""
+
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from ...core.claims import Finding, claim, number, percent
+from ...core.store import Run
+from ..curves import FITTED, baselines, delay, epochs, fit_index, reaches
+from ..study import Study
+from .common import ONE_SEED, SMALL, final, generalise
+
+CHAPTER = "06_implicit_reasoning"
+DELAY = 5
+NEAR_ZERO = 0.05
+UNDER_WAY = 0.75  # composition passes this before the learning rate falls, which hastens every run alike
+SOONER = "the {} reaches {:.0%} a fifth sooner at the largest {} than at the smallest"
+EVERY_STEP = "each increase makes it sooner"
+
+
+def _times(values: Any) -> str:
+    return number(values, 1, "n/a")
+
+
+def _sooner(line: Mapping[float, Run], name: str, level: float) -> Finding:
+    """Whether the ID test reaches `level` sooner along a line, overall and at each step of it."""
+    learned = [reaches(run, "id_test", level) for run in line.values()]
+    where = f"At {name} {', '.join(f'{value:g}' for value in line)}"
+    return Finding(
+        f"{where}, the ID test reaches {level:.0%} at step {number(learned)}.",
+        f"Training reaches 95% at step {number([reaches(run, 'train') for run in line.values()])}.",
+        [np.isfinite(learned[-1]) and learned[-1] <= 0.8 * learned[0], all(a > b for a, b in pairwise(learned))],
+        list(line.values()),
+    )
+
+
+def _and(finding: Finding, value: str, held: bool) -> Finding:
+    return Finding(f"{finding.value} {value}", finding.control, [*finding.held, held], finding.runs)
+
+
+@claim(
+    "R1",
+    CHAPTER,
+    "Composition is learned only by grokking, long after the training data is fitted.",
+    paper="The ID test is at 9% when training saturates, and near perfect about 50 times later.",
+    criteria=[
+        "the ID test reaches 95% at least five times later than training does",
+        "it is below 25% when training gets there",
+    ],
+    departures=SMALL,
+)
+def composition_groks(study: Study) -> Finding:
+    runs, adamw = study.seeded("composition"), study.single("adamw")
+    delays = np.array([delay(run) for run in runs])
+    early = np.array([run.curve("id_test")[fit_index(run)] for run in runs])
+    return Finding(
+        f"Training reaches 95% at step {number([reaches(run, 'train') for run in runs])}, with the ID test at "
+        f"{percent(early)}. The ID test reaches 95% {_times(delays)} times later.",
+        f"With AdamW the delay is {_times(delay(adamw))}; the ID test ends at {percent(final([adamw], 'id_test'))}.",
+        [(delays >= DELAY).all(), (early < 0.25).all()],
+        [*runs, adamw],
+    )
+
+
+@claim(
+    "R2",
+    CHAPTER,
+    "Composition never generalises to OOD facts.",
+    paper="Near zero, even after 2 million steps.",
+    criteria=[
+        "the ID test ends at 95%, and the OOD test below 5%",
+        "the OOD test stays below 5% from the moment that training is fitted",
+    ],
+    departures=SMALL,
+)
+def no_ood_composition(study: Study) -> Finding:
+    runs = study.seeded("composition")
+    last, peak = final(runs, "ood_test"), np.array([run.curve("ood_test")[fit_index(run) :].max() for run in runs])
+    return Finding(
+        f"The OOD test ends at {percent(last)}, after a peak of {percent(peak)}.",
+        f"Its atomic facts are at {percent(final(runs, 'ood_atomic'))} and the ID test at "
+        f"{percent(final(runs, 'id_test'))}. "
+        f"The best constant answer scores {percent(baselines(runs[0], 'ood_test')[1])}.",
+        [generalise(runs) and (last < NEAR_ZERO).all(), (peak < NEAR_ZERO).all()],
+        runs,
+    )
+
+
+@claim(
+    "R3",
+    CHAPTER,
+    "More inferred facts for each atomic fact (φ) make composition grok sooner.",
+    paper="So from φ = 3.6 to 18, where the ID test is at 97% before training saturates.",
+    criteria=[SOONER.format("ID test", UNDER_WAY, "φ"), EVERY_STEP, "at the largest φ the delay is under 2"],
+    departures=f"Our world cannot supply φ = 18. {ONE_SEED}",
+)
+def phi_composition(study: Study) -> Finding:
+    line = study.line("composition", "phi")
+    delays = [delay(run) for run in line.values()]
+    return _and(_sooner(line, "φ", UNDER_WAY), f"The delays are {_times(delays)}.", delays[-1] < 2)
+
+
+@claim(
+    "R4",
+    CHAPTER,
+    "At a fixed φ, the amount of data hardly matters.",
+    paper="More entities change neither the gap between training and test, in epochs, nor the OOD failure.",
+    criteria=[
+        "in a larger world the ID test reaches 75% within a factor of 1.5 in epochs, and OOD ends below 5%",
+        "the epochs differ less than they do along φ",
+    ],
+    departures=f"One model size for every world, at our usual φ. {ONE_SEED}",
+)
+def data_size(study: Study) -> Finding:
+    sizes, phis = study.line("composition", "n_entities"), study.line("composition", "phi")
+    by_size, by_phi = (
+        [float(epochs(run, reaches(run, "id_test", UNDER_WAY))) for run in line.values()] for line in (sizes, phis)
+    )
+    spread, ood = max(by_size) / min(by_size), final(sizes.values(), "ood_test")
+    return Finding(
+        f"With {number(list(sizes))} entities, the ID test reaches 75% at epoch {number(by_size)}. "
+        f"OOD ends at {percent(ood)}.",
+        f"Along φ: epoch {number(by_phi)}.",
+        [spread <= 1.5 and (ood < NEAR_ZERO).all(), spread < max(by_phi) / min(by_phi)],
+        [*sizes.values(), *phis.values()],
+    )
+
+
+@claim(
+    "R8",
+    CHAPTER,
+    "More weight decay makes composition grok sooner.",
+    paper="Shown at φ = 9, in an appendix.",
+    criteria=[SOONER.format("ID test", UNDER_WAY, "weight decay"), EVERY_STEP],
+    departures=ONE_SEED,
+)
+def weight_decay(study: Study) -> Finding:
+    return _sooner(study.line("composition", "weight_decay"), "weight decay", UNDER_WAY)
+
+
+@claim(
+    "R10",
+    CHAPTER,
+    "Comparison generalises to ID and to OOD facts.",
+    paper="Training is fitted by 10,000 steps, and both tests reach about 100% at 350,000.",
+    criteria=[
+        "the ID and OOD tests both end at 95% or more",
+        "the OOD test reaches 95% at least five times later than training does",
+    ],
+    departures=SMALL,
+)
+def comparison_groks(study: Study) -> Finding:
+    runs = study.seeded("comparison")
+    known, ood = final(runs, "id_test"), final(runs, "ood_test")
+    delays = np.array([delay(run, "ood_test") for run in runs])
+    return Finding(
+        f"ID ends at {percent(known)} and OOD at {percent(ood)}. "
+        f"The delays are {_times([delay(run) for run in runs])} for ID and {_times(delays)} for OOD.",
+        f"The best constant sign scores {percent(baselines(runs[0], 'ood_test')[1])}.",
+        [(known >= FITTED).all() and (ood >= FITTED).all(), (delays >= DELAY).all()],
+        runs,
+    )
+
+
+@claim(
+    "R12",
+    CHAPTER,
+    "A higher φ also speeds up comparison.",
+    paper="So from φ = 3.6 to 12.6.",
+    criteria=[SOONER.format("ID test", FITTED, "φ"), EVERY_STEP],
+    departures=ONE_SEED,
+)
+def phi_comparison(study: Study) -> Finding:
+    return _sooner(study.line("comparison", "phi"), "φ", FITTED)
+
+
+@claim(
+    "R13",
+    CHAPTER,
+    "Larger models need fewer steps, and otherwise behave alike.",
+    paper="Shown for composition, in an appendix.",
+    criteria=[SOONER.format("ID test", UNDER_WAY, "width"), EVERY_STEP, "OOD ends below 5% at every width"],
+    departures=f"Only the width changes. {ONE_SEED}",
+)
+def model_size(study: Study) -> Finding:
+    line = study.line("composition", "width")
+    ood = final(line.values(), "ood_test")
+    return _and(_sooner(line, "width", UNDER_WAY), f"OOD ends at {percent(ood)}.", bool((ood < NEAR_ZERO).all()))

@@ -1,0 +1,84 @@
+"""Claims about changes to the model or the task."""
+
+import numpy as np
+
+from ...core.claims import Finding, claim, number, percent
+from ..curves import baselines, reaches, split_layer
+from ..study import Study
+from .common import ONE_SEED, final, generalise
+from .grokking import CHAPTER, UNDER_WAY
+
+
+@claim(
+    "R9",
+    CHAPTER,
+    "Sharing blocks between the lower and upper layers gives OOD composition.",
+    paper="It appears at φ = 12.6, far later than ID generalisation.",
+    criteria=[
+        "with shared blocks the ID test is learned, and OOD ends 20 points above the unshared control",
+        "OOD reaches half of its final accuracy after the ID test does",
+        "OOD ends at 70% or more",
+    ],
+    departures=f"Two blocks used twice, where the paper has four. {ONE_SEED}",
+)
+def sharing(study: Study) -> Finding:
+    shared = study.single("shared")
+    runs = [shared, study.single("unshared")]
+    ood, control = final(runs, "ood_test")
+    known, late = (reaches(shared, split, shared.curve(split)[-1] / 2) for split in ("id_test", "ood_test"))
+    return Finding(
+        f"OOD ends at {percent(ood)}. It is half-way there at step {number(late)}, and the ID test at {number(known)}.",
+        f"Unshared, at the same depth and setting: {percent(control)}.",
+        [generalise([shared]) and ood >= control + 0.2, late > known, ood >= 0.7],
+        runs,
+    )
+
+
+@claim(
+    "R14",
+    CHAPTER,
+    "Two-token names delay composition, but do not prevent it.",
+    paper="So at φ = 12.6, where a probe also reads the bridge's second token at r1.",
+    criteria=[
+        "with two-token names the ID test ends at 95% or more",
+        "it reaches 75% later than with one-token names at the same φ",
+        "a probe reads the bridge's second token at r1, in the split layer, at 90%",
+    ],
+    departures=ONE_SEED,
+)
+def two_tokens(study: Study) -> Finding:
+    two = study.single("names", weights=True)
+    [one] = study.runs([two.config.set(name_sharing=0)])
+    late, early = (reaches(run, "id_test", UNDER_WAY) for run in (two, one))
+    read, shuffled = (two.measurement("name_probe")[name][split_layer(two)] for name in ("true", "shuffled"))
+    return Finding(
+        f"The ID test ends at {percent(final([two], 'id_test'))}, and reaches 75% at step {number(late)}. "
+        f"The probe reads {percent(read)}.",
+        f"One-token names: step {number(early)}. Shuffled labels: {percent(shuffled)}.",
+        [generalise([two]), np.isfinite(late) and late > early, read >= 0.9],
+        [two, one],
+    )
+
+
+@claim(
+    "R15",
+    CHAPTER,
+    "A grokked model solves comparisons that need a search through its knowledge.",
+    paper="It is near perfect, and recovers most of the values that it was never told. Prompted LLMs are near chance.",
+    criteria=[
+        "it answers two thirds of the hard queries, which is twice chance",
+        "it answers 95% of them",
+        "it states half of the OOD values correctly",
+    ],
+    departures=f"The LLMs are not rerun. {ONE_SEED}",
+)
+def complex_reasoning(study: Study) -> Finding:
+    run = study.single("complex")
+    hard, values = run.curve("hard"), run.curve("ood_atomic")
+    return Finding(
+        f"Hard queries: {percent(hard[-1])}. OOD values: {percent(values[-1])}.",
+        f"The best constant sign: {percent(baselines(run, 'hard')[1])}. "
+        f"A guessed value: {percent(1 / run.config.flat()['n_values'])}.",
+        [hard[-1] >= 2 / 3, hard[-1] >= 0.95, values[-1] >= 0.5],
+        [run],
+    )

@@ -1,0 +1,67 @@
+"""The world of the composition task: a random graph, and the two-hop chains through it."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from ..core.config import stream
+from .config import CompositionConfig
+from .world import SPLIT, WORLD, Facts, Format, World, choose, entity_names
+
+ATOMIC, CHAIN, IDENTITY = Format("h r1", "t"), Format("h r1 r2", "t"), Format("h", "t")
+
+
+def graph(config: CompositionConfig) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each entity's relations, the entities they lead to, and which of those facts are OOD: all [entities, degree]."""
+    random, shape = stream(config.data_seed, WORLD), (config.n_entities, config.out_degree)
+    relations = np.sort([random.permutation(config.n_relations)[: config.out_degree] for _ in range(shape[0])])
+    tails = random.randint(config.n_entities, size=shape, dtype=np.int64)
+    return relations, tails, random.permutation(tails.size).reshape(shape) < config.held_out(tails.size)
+
+
+@lru_cache(maxsize=8)
+def build(config: CompositionConfig) -> World:
+    relations, tails, ood = graph(config)
+    head, first = np.indices(tails.shape).reshape(2, -1)
+    atomic = Facts(ATOMIC, {"h": head, "r1": relations[head, first], "t": tails[head, first]})
+
+    random = stream(config.data_seed, SPLIT)
+    order = random.permutation(config.inferences())  # one shuffle serves every phi, so a larger phi only adds chains
+    head, first, second = np.unravel_index(order, (*tails.shape, config.out_degree))
+    bridge = tails[head, first]
+    slots = {"r1": relations[head, first], "r2": relations[bridge, second], "t": tails[bridge, second]}
+    chains = Facts(CHAIN, {"h": head, "bridge": bridge, **slots})
+    first_ood, second_ood = ood[head, first], ood[bridge, second]
+    known = chains[~first_ood & ~second_ood]
+    held = round(config.test_share * len(known))
+
+    splits = {
+        "id_atomic": atomic[~ood.ravel()],
+        "ood_atomic": atomic[ood.ravel()],
+        "train": known[held : held + round(config.phi * (~ood).sum())],
+        "id_test": known[:held],
+        "ood_test": chains[first_ood & second_ood],
+        "first_ood": chains[first_ood & ~second_ood],
+        "second_ood": chains[~first_ood & second_ood],
+    }
+    if config.identity:
+        splits["identity"] = Facts(IDENTITY, dict.fromkeys(("h", "t"), np.arange(config.n_entities)))
+    words: dict[str, Sequence[str]] = dict.fromkeys(("h", "bridge", "t"), entity_names(config))
+    words |= dict.fromkeys(("r1", "r2"), tuple(f"r{relation}" for relation in range(config.n_relations)))
+    return World(config, words, splits, ["id_atomic", "ood_atomic", "train", *["identity"] * config.identity])
+
+
+def perturbed(config: CompositionConfig, chains: Facts, word: str) -> Facts:
+    """Chains with `word` replaced so that they lead elsewhere or nowhere. A new relation is an ID one."""
+    relations, tails, ood = graph(config)
+    lead = np.full((config.n_entities + 1, config.n_relations), -1)  # -1 is nowhere, and so is its row
+    known = np.zeros(lead.shape, dtype=bool)
+    np.put_along_axis(lead[:-1], relations, tails, 1)
+    np.put_along_axis(known[:-1], relations, ~ood, 1)
+    slots = {name: column[:, None] for name, column in chains.slots.items()}
+    slots[word] = np.arange(config.n_entities if word == "h" else config.n_relations)[None]
+    allowed = lead[lead[slots["h"], slots["r1"]], slots["r2"]] != slots["t"]
+    if word != "h":
+        allowed &= known[slots["h" if word == "r1" else "bridge"], slots[word]]
+    return chains.replace(**{word: choose(config, allowed)})

@@ -1,0 +1,64 @@
+"""Reading a run's training curves: when things happen, and what the circuit looked like then."""
+
+import numpy as np
+
+from ..core.store import Run
+from .task import ReasoningTask
+from .world import World
+
+FITTED = 0.95  # the accuracy at which a split counts as learned
+MATTERS = 0.5  # the strength at which a state counts as part of the circuit
+
+
+def world_of(run: Run) -> World:
+    assert isinstance(run.task, ReasoningTask)
+    return run.task.world
+
+
+def reaches(run: Run, split: str, level: float = FITTED) -> float:
+    """The step at which accuracy first reaches `level`, interpolated; infinity if it never does."""
+    steps, accuracy = run.curve("step"), run.curve(split)
+    if not (accuracy >= level).any():
+        return np.inf
+    around = slice(max(0, (first := int((accuracy >= level).argmax())) - 1), first + 1)
+    return max(1.0, float(np.interp(level, accuracy[around], steps[around])))
+
+
+def delay(run: Run, split: str = "id_test") -> float:
+    """How many times later a test split is learned than the training inferences; NaN unless both are."""
+    fitted, learned = reaches(run, "train"), reaches(run, split)
+    return learned / fitted if np.isfinite([fitted, learned]).all() else np.nan
+
+
+def fit_index(run: Run) -> int:
+    """The first evaluation at which the training inferences are learned, else the last. Grokking starts here."""
+    return min(int(np.searchsorted(run.curve("step"), reaches(run, "train"))), len(run.curve("step")) - 1)
+
+
+def by_layer(run: Run, metric: str) -> np.ndarray:
+    """A metric such as `lens/bridge` or `strength/r1`, as [evaluations, layers + 1]."""
+    return np.stack([run.curve(f"{metric}/{layer}") for layer in range(run.config.model.layers + 1)], 1)
+
+
+def traced(run: Run) -> list[str]:
+    """The words that were traced, in the prompt's order."""
+    return list(dict.fromkeys(name.split("/")[1] for name in run.history if name.startswith("strength/")))
+
+
+def split_layer(run: Run) -> int:
+    """The last layer at which the state at r1 (or e1) still decides most answers. Above it they have moved on."""
+    strength = by_layer(run, f"strength/{traced(run)[1]}")[-1]
+    return int(np.flatnonzero(strength >= MATTERS).max(initial=0))
+
+
+def epochs(run: Run, steps: float | np.ndarray) -> float | np.ndarray:
+    world = world_of(run)
+    return steps * run.config.train.batch / sum(len(world[split]) for split in world.trained)
+
+
+def baselines(run: Run, split: str) -> tuple[float, float]:
+    """The accuracy of a blind guess, and of the best constant answer. In comparison that is a constant sign."""
+    world = world_of(run)
+    slots = world[split].slots
+    answers, choices = (slots["label"] % 3, 3) if "label" in slots else (slots["t"], world.config.n_entities)
+    return 1 / choices, float(np.bincount(answers).max() / len(answers)) if len(answers) else np.nan

@@ -1,0 +1,96 @@
+"""A world, and training curves on a log step axis."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ...core.store import Run
+from ...display.axes import accuracy_axis, key, legend
+from ...display.figure import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, SKY, VERMILION, canvas, picture
+from ..curves import baselines, epochs
+from ..world import World
+
+LABELS = {
+    "train": "training inferences",
+    "id_test": "ID test",
+    "ood_test": "OOD test",
+    "first_ood": "only the first fact OOD",
+    "second_ood": "only the second fact OOD",
+    "hard": "hard queries",
+    "ood_atomic": "OOD atomic facts",
+}
+COLOURS = dict(zip(LABELS, (BLUE, SKY, VERMILION, GREEN, ORANGE, VERMILION, PURPLE), strict=True))
+MAIN = ("train", "id_test", "ood_test")
+
+
+@picture("A small graph of entities, with one panel of arrows for each relation. OOD facts are dashed and orange.")
+def small_world(world: World) -> Figure:
+    count = world.config.n_entities
+    places = np.array([(np.sin(angle), np.cos(angle)) for angle in 2 * np.pi * np.arange(count) / count])
+    relations = np.unique([*world["id_atomic"].slots["r1"], *world["ood_atomic"].slots["r1"]])
+    figure, row = canvas(1, len(relations), height=3.0)
+    for axes, relation in zip(row, relations, strict=True):
+        for split, colour, style in (("id_atomic", BLUE, "-"), ("ood_atomic", ORANGE, "--")):
+            facts = world[split][world[split].slots["r1"] == relation].slots
+            for head, tail in zip(places[facts["h"]], places[facts["t"]], strict=True):
+                look = {"color": colour, "linestyle": style, "linewidth": 1.6}
+                if (head == tail).all():  # a loop, drawn outside the ring
+                    turn = np.linspace(0, 2 * np.pi, 40)
+                    axes.plot(*(1.24 * head[:, None] + 0.16 * np.array([np.cos(turn), np.sin(turn)])), **look)
+                else:
+                    arrow = {"arrowstyle": "-|>", "shrinkA": 13, "shrinkB": 13, "connectionstyle": "arc3,rad=0.12"}
+                    axes.annotate("", tail, head, arrowprops=arrow | look)
+        for entity, place in enumerate(places):
+            axes.text(*place, f"e{entity}", ha="center", va="center", bbox={"boxstyle": "circle", "fc": "white"})
+        axes.set(title=f"relation r{relation}", xlim=(-1.45, 1.45), ylim=(-1.45, 1.45), aspect="equal")
+        axes.axis("off")
+    key(figure, {"ID fact": BLUE, "OOD fact": ORANGE})
+    return figure
+
+
+def step_axis(axes: Axes) -> None:
+    axes.set(xscale="log", xlabel="training step")
+
+
+def _reference(axes: Axes, run: Run, split: str) -> None:
+    chance, constant = baselines(run, split)
+    accuracy_axis(axes, round(1 / chance))
+    axes.axhline(constant, color=GREY, linewidth=1, linestyle=":", label="best constant answer")
+    axes.label_outer()
+
+
+@picture("Accuracy on each split against the training step, on a logarithmic axis, with a line for each seed.")
+def curves(panels: Mapping[str, Sequence[Run]], splits: Sequence[str] = MAIN) -> Figure:
+    """The baselines are those of the last of `splits`."""
+    figure, grid = canvas(1, len(panels), height=3.6, sharey=True, squeeze=False)
+    for axes, (title, runs) in zip(grid[0], panels.items(), strict=True):
+        for run in runs:
+            for split in splits:
+                steps, accuracy = run.curve("step")[1:], run.curve(split)[1:]
+                axes.plot(steps, accuracy, color=COLOURS[split], label=LABELS[split], linewidth=1.4)
+        step_axis(axes)
+        axes.set_title(title)
+        _reference(axes, runs[0], splits[-1])
+    legend(figure)
+    return figure
+
+
+@picture("ID test accuracy over training, with a line for each value of a setting. Thin lines are training accuracy.")
+def lines(panels: Mapping[str, Mapping[float, Run]], in_epochs: bool = False) -> Figure:
+    figure, grid = canvas(1, len(panels), height=3.6, sharey=True, squeeze=False)
+    for axes, (title, line) in zip(grid[0], panels.items(), strict=True):
+        shades, handles = colormaps["viridis"](np.linspace(0.8, 0, len(line))), []
+        for run, shade in zip(line.values(), shades, strict=True):
+            time = epochs(run, run.curve("step")[1:]) if in_epochs else run.curve("step")[1:]
+            axes.plot(time, run.curve("train")[1:], color=shade, linewidth=0.7, linestyle="--")
+            handles += axes.plot(time, run.curve("id_test")[1:], color=shade, linewidth=1.8)
+        axes.legend(handles, [f"{value:g}" for value in line], loc="best", handlelength=1.2)
+        axes.plot([], [], color=INK, linewidth=1.8, label=LABELS["id_test"])
+        axes.plot([], [], color=INK, linewidth=0.7, linestyle="--", label=LABELS["train"])
+        axes.set(title=title, xscale="log", xlabel="epoch" if in_epochs else "training step")
+        _reference(axes, next(iter(line.values())), "id_test")
+    legend(figure, 4)
+    return figure

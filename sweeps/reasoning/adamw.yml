@@ -1,0 +1,3 @@
+# Composition with the paper's optimiser.
+recipe: composition
+set: {optimizer: adamw}

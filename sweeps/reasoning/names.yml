@@ -1,0 +1,4 @@
+# Two-token names, each token shared by four entities.
+recipe: composition
+set: {phi: 12.6, name_sharing: 4}
+ships: weights
