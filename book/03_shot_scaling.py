@@ -72,7 +72,7 @@ Text(
 )
 
 # %% [markdown]
-# Look at which black line the coloured ones follow. A model on the dashed line is waiting for an example on the query's own line. One that climbs above it has found a way to combine examples.
+# Look at which black line the coloured ones follow. A model on the dashed line is waiting for an example on the query's own line. One that climbs above it is getting something from the other examples too.
 #
 # ## Measuring it
 #

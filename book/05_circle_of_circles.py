@@ -253,7 +253,7 @@ import copy
 waves = torch.fft.rfft(first.model.embed.weight[powers].cpu(), dim=0)
 for count in (1, 2, 3):
     kept = torch.zeros(len(waves), 1)
-    kept[[0, *(spectrum.argsort(descending=True)[:count] + 1)]] = 1
+    kept[[0, *(spectrum.argsort(descending=True)[:count] + 1).tolist()]] = 1
     edited = copy.deepcopy(first.model)
     edited.embed.weight[powers] = torch.fft.irfft(waves * kept, n=p - 1, dim=0).to(
         edited.device

@@ -66,7 +66,7 @@ def defaults(notebook: NotebookNode) -> dict[str, Any]:
 def execute(notebook: NotebookNode, parameters: Mapping[str, Any], target: Path) -> None:
     """Run a notebook in a fresh kernel and write it to `target`, as far as it got."""
     with tempfile.TemporaryDirectory() as scratch:
-        raw = Path(scratch, target.name)
+        raw = Path(scratch, "raw.ipynb")
         try:
             papermill.execute_notebook(
                 notebook, raw, dict(parameters), progress_bar=False, stderr_file=sys.stderr, log_output=False
@@ -124,10 +124,9 @@ def refresh(folder: Path, names: list[str]) -> None:
     """Execute chapters, by default all, with their default parameters into `folder`."""
     for source in [find_chapter(name) for name in names] or sources():
         say(f"Executing {source.stem}")
-        with tempfile.TemporaryDirectory() as scratch:  # so that a failure leaves the earlier notebook
-            fresh = Path(scratch, f"{source.stem}.ipynb")
-            execute(read_source(source), {}, fresh)
-            write_bytes(folder / fresh.name, fresh.read_bytes())
+        fresh = folder / f"{source.stem}.partial"  # so that a failure leaves the earlier notebook
+        execute(read_source(source), {}, fresh)
+        fresh.replace(fresh.with_suffix(".ipynb"))
 
 
 if __name__ == "__main__":

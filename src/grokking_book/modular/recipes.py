@@ -46,7 +46,7 @@ MODULAR = RunConfig(
         curriculum_decay=0.3,
         cooldown=0.5,
         evaluations=24,
-        snapshots=(300, 500, 800),
+        snapshots=(600, 900, 1200),
     ),
 )
 

@@ -75,9 +75,9 @@ def shots_at_step(run: Run, step: int, curves: Curves, oracles: Curves) -> Figur
         shots.plot(curve["accuracy"], color=COLOURS[name], label=LABELS[name])
     _oracles(shots, oracles, "accuracy")
     shots_axis(shots)
-    set_curves(steps, [run], "last_shot")
+    set_curves(steps, [run], "matchable")
     steps.axvline(step, color=INK)
-    for axes, title in ((shots, f"at step {step}"), (steps, "at the last shot")):
+    for axes, title in ((shots, f"at step {step}"), (steps, "matchable queries at the last shot")):
         accuracy_axis(axes, run.task.shape.outputs)
         axes.set_title(title)
         axes.label_outer()
