@@ -1,3 +1,3 @@
-# Twice the world, for as many epochs.
+# Half as many entities again, for as many epochs.
 recipe: composition
-set: {n_entities: 160, steps: 18000}
+set: {n_entities: 120, steps: 13500}

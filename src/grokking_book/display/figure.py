@@ -9,6 +9,7 @@ from functools import wraps
 from typing import Any, ParamSpec
 
 import matplotlib.style
+import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
 
@@ -59,6 +60,15 @@ def canvas(rows: int = 1, columns: int = 1, height: float = 3.2, **options: Any)
     return figure, figure.subplots(rows, columns, **options)
 
 
+def _paletted(image: Image.Image) -> Image.Image:
+    """256 colours, which make the file a third of the size. Each is the mean of its pixels, so flat areas stay true."""
+    reduced = image.quantize(256, Image.Quantize.MAXCOVERAGE)
+    index, pixels = np.asarray(reduced).ravel(), np.asarray(image).reshape(-1, 3)
+    means = np.stack([np.bincount(index, channel) for channel in pixels.T], 1) / np.bincount(index).clip(1)[:, None]
+    reduced.putpalette(means.round().astype(np.uint8).tobytes())
+    return reduced
+
+
 def picture(alt: str) -> Callable[[Callable[Arguments, Figure]], Callable[Arguments, Picture]]:
     """Decorate a function that draws a figure, so that it draws in the book's style and gives a `Picture`."""
 
@@ -68,8 +78,7 @@ def picture(alt: str) -> Callable[[Callable[Arguments, Figure]], Callable[Argume
             full, small = io.BytesIO(), io.BytesIO()
             with matplotlib.style.context(STYLE, after_reset=True):
                 draw(*args, **kwargs).savefig(full, format="png", dpi=DPI, pil_kwargs={"compress_level": 0})
-            # 256 colours make the file a third of the size.
-            Image.open(full).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(small, "png")
+            _paletted(Image.open(full).convert("RGB")).save(small, "png")
             return Picture(small.getvalue(), alt)
 
         return render

@@ -21,6 +21,7 @@ def _models(
         "composition": composition,
         "comparison": comparison,
         "complex": complex,
+        "entity_first": comparison.set(attribute_first=False),
         "adamw": composition.set(optimizer="adamw"),
         "names": composition.set(phi=shared.flat()["phi"], name_sharing=name_sharing),
         "shared": shared,
@@ -36,7 +37,7 @@ PLANS = {
         _models(COMPOSITION, SHARED, COMPARISON, COMPLEX, 4),
         {
             ("composition", "phi"): (3.6, 12.6),
-            ("composition", "n_entities"): (2,),
+            ("composition", "n_entities"): (1.5,),
             ("composition", "weight_decay"): (0.1, 0.6),
             ("composition", "width"): (48, 96),
             ("comparison", "phi"): (3.6, 12.6),

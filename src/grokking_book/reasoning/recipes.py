@@ -17,8 +17,10 @@ COMPOSITION = RunConfig(
 )
 SHARED = COMPOSITION.set(phi=12.6, depth=2, loops=2)
 COMPARISON = RunConfig(
-    task=ComparisonConfig(n_entities=100, n_attributes=10, n_values=10, end_token=False), model=_MODEL, train=_TRAIN
-)
+    task=ComparisonConfig(n_entities=100, n_attributes=10, n_values=10, attribute_first=True, end_token=False),
+    model=_MODEL,
+    train=_TRAIN,
+).set(batch=256, lr=3e-3, cooldown=0.4)
 COMPLEX = RunConfig(
     task=ComplexConfig(
         n_entities=300, n_attributes=4, n_values=10, ood_share=0.15, mixed_share=0.04, phi=4, end_token=False

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...core.claims import Finding, claim, decimals, percent
+from ...core.claims import Finding, claim, decimals, number, percent
 from ..study import Study
 from .common import SMALL, across, generalise, runs_of
 
@@ -29,7 +29,7 @@ def circle_of_circles(study: Study) -> Finding:
     size = across(models, "circles", 0, "small", "radius") / across(models, "circles", 0, "big", "radius")
     controls = across([models[0].at(0), *few, *plain], "circles", 0, "score")
     return Finding(
-        f"Circle score {decimals(score)}; the small rings are {percent(size)} of the big one's radius.",
+        f"Circle score {number(score, 3)}; the small rings are {percent(size)} of the big one's radius.",
         "Untrained {:.2f}; few tasks {:.2f}; no curriculum {:.2f} (p = {}).".format(*controls, plain[0].p),
         [
             generalise(models) and ((score >= RING) & (layer == 0)).all(),

@@ -31,9 +31,8 @@ def _colours(numbers: Tensor, p: int, base: int) -> Any:
 
 
 def _frame(axes: Axes, variance: Tensor | None, first: int = 1) -> None:
-    axes.set(xticks=[], yticks=[])
-    axes.set_aspect("equal", adjustable="datalim")
-    axes.margins(0.13)
+    (x, y), reach = axes.dataLim.get_points().mean(0), max(0.62 * axes.dataLim.size.max(), 1e-12)
+    axes.set(xticks=[], yticks=[], xlim=(x - reach, x + reach), ylim=(y - reach, y + reach), aspect="equal")
     if variance is not None:
         axes.set(xlabel=f"PC {first} ({variance[0]:.0%})", ylabel=f"PC {first + 1} ({variance[1]:.0%})")
 
@@ -133,8 +132,9 @@ def embedding_rings(subject: Subject) -> Figure:
     "A head's output for every query on two principal components, labelled by log x, "
     "and one of its clusters enlarged and labelled by log y."
 )
-def circle_of_circles(subject: Subject, first: int = 0) -> Figure:
-    p, (best, outputs) = subject.p, _best(subject)
+def circle_of_circles(subject: Subject, best: dict[str, Any], first: int = 0) -> Figure:
+    """`best` is a row of the measurement "circles", and `first` the first component, from 0."""
+    p, outputs = subject.p, head_outputs(subject.model, subject.data.grid(GRID_SHOTS))[best["layer"], best["head"]]
     figure, (whole, zoom) = canvas(1, 2, 4.1)
     base = base_for(best["big"]["frequency"], p)
     points = _head(whole, outputs, p, base, first, size=4)

@@ -8,7 +8,7 @@ from ...core.claims import Finding, claim, decimals, number, percent
 from ...core.store import Run
 from ..curves import by_layer, fit_index, split_layer, world_of
 from ..study import Study
-from .common import SMALL, final, generalise
+from .common import ORDER, SMALL, final, generalise
 
 CHAPTER = "07_reasoning_circuits"
 DEPARTURES = f"Fewer layers, so the split layer is found afresh. {SMALL}"
@@ -136,7 +136,7 @@ def ood_failure(study: Study) -> Finding:
         "the attribute's labels have Recall@3 of 0.8 at a, before the last block",
         "from fitting to the end, the first value's MRR and the strength at e1 both grow by 0.1",
     ],
-    departures=DEPARTURES,
+    departures=f"{ORDER} {DEPARTURES}",
 )
 def parallel(study: Study) -> Finding:
     runs = study.seeded("comparison", weights=True)

@@ -8,6 +8,7 @@ from ...core.store import Run
 from ..curves import FITTED
 
 SMALL = "Our worlds and models are a small fraction of the paper's, with more OOD facts, no dropout, and Muon."
+ORDER = "An atomic fact names its attribute first, as a comparison does; the paper's names the entity first."
 ONE_SEED = f"One seed. {SMALL}"
 
 

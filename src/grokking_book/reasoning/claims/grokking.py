@@ -10,7 +10,7 @@ from ...core.claims import Finding, claim, number, percent
 from ...core.store import Run
 from ..curves import FITTED, baselines, delay, epochs, fit_index, reaches
 from ..study import Study
-from .common import ONE_SEED, SMALL, final, generalise
+from .common import ONE_SEED, ORDER, SMALL, final, generalise
 
 CHAPTER = "06_implicit_reasoning"
 DELAY = 5
@@ -148,19 +148,22 @@ def weight_decay(study: Study) -> Finding:
     criteria=[
         "the ID and OOD tests both end at 95% or more",
         "the OOD test reaches 95% at least five times later than training does",
+        "both tests end at 95% with atomic facts in the paper's word order too",
     ],
-    departures=SMALL,
+    departures=f"{ORDER} {SMALL}",
 )
 def comparison_groks(study: Study) -> Finding:
-    runs = study.seeded("comparison")
+    runs, theirs = study.seeded("comparison"), study.single("entity_first")
+    control = [theirs.metrics[split] for split in ("id_test", "ood_test")]
     known, ood = final(runs, "id_test"), final(runs, "ood_test")
     delays = np.array([delay(run, "ood_test") for run in runs])
     return Finding(
         f"ID ends at {percent(known)} and OOD at {percent(ood)}. "
         f"The delays are {_times([delay(run) for run in runs])} for ID and {_times(delays)} for OOD.",
+        f"In the paper's word order: ID {percent(control[0])} and OOD {percent(control[1])}. "
         f"The best constant sign scores {percent(baselines(runs[0], 'ood_test')[1])}.",
-        [(known >= FITTED).all() and (ood >= FITTED).all(), (delays >= DELAY).all()],
-        runs,
+        [(known >= FITTED).all() and (ood >= FITTED).all(), (delays >= DELAY).all(), min(control) >= FITTED],
+        [*runs, theirs],
     )
 
 
@@ -170,7 +173,7 @@ def comparison_groks(study: Study) -> Finding:
     "A higher φ also speeds up comparison.",
     paper="So from φ = 3.6 to 12.6.",
     criteria=[SOONER.format("ID test", FITTED, "φ"), EVERY_STEP],
-    departures=ONE_SEED,
+    departures=f"{ORDER} {ONE_SEED}",
 )
 def phi_comparison(study: Study) -> Finding:
     return _sooner(study.line("comparison", "phi"), "φ", FITTED)
