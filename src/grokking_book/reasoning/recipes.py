@@ -22,12 +22,10 @@ COMPARISON = RunConfig(
     train=_TRAIN,
 ).set(batch=256, lr=3e-3, cooldown=0.4)
 COMPLEX = RunConfig(
-    task=ComplexConfig(
-        n_entities=300, n_attributes=4, n_values=10, ood_share=0.15, mixed_share=0.04, phi=4, end_token=False
-    ),
+    task=ComplexConfig(n_entities=300, n_attributes=4, n_values=6, ood_share=0.15, mixed_share=0.04, phi=4),
     model=_MODEL,
-    train=_TRAIN,
-)
+    train=COMPARISON.train,
+).set(attribute_first=True, end_token=False, steps=6000)
 
 _GPT2 = ModelConfig(width=768, depth=8, heads=12, mlp="gelu", positions="learned", norm_bias=True, dropout=0.1)
 _PAPER_TRAIN = TrainConfig(

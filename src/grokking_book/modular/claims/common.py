@@ -26,7 +26,7 @@ def unseen(subjects: Sequence[Subject], metric: str) -> np.ndarray:
 
 def generalise(subjects: Sequence[Subject]) -> bool:
     """Whether all solve 75% of matchable queries on unseen tasks. Without that there is no mechanism to find."""
-    return bool((across(subjects, "shots", "ood_train", "matchable")[:, -1] >= 0.75).all())
+    return bool((across(subjects, "shots", "ood_train", "matchable", -1) >= 0.75).all())
 
 
 def runs_of(*groups: Sequence[Subject]) -> list[Run]:

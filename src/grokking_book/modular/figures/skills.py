@@ -30,7 +30,7 @@ def query_grids(subjects: Sequence[Subject], shots: int) -> Figure:
         square(oracle, solvable, [PALE, INK])
         square(difference, (right & ~solvable) + 2 * (solvable & ~right), [PALE, GREEN, VERMILION])
         model.set_title(f"{subject.name}: {right.float().mean():.0%} right")
-        oracle.set_title(f"ratio matching, {grid.shape[1] - 1} shots: {solvable.float().mean():.0%}")
+        oracle.set_title(f"ratio matching, {grid.shape[1] - 1}-shot: {solvable.float().mean():.0%}")
         difference.set_title("difference")
     key(figure, {"solved": INK, "only the model": GREEN, "only ratio matching": VERMILION})
     return figure

@@ -5,7 +5,7 @@ import numpy as np
 from ...core.claims import Finding, claim, number, percent
 from ..curves import baselines, reaches, split_layer
 from ..study import Study
-from .common import ONE_SEED, final, generalise
+from .common import ONE_SEED, ORDER, final, generalise
 from .grokking import CHAPTER, UNDER_WAY
 
 
@@ -70,7 +70,7 @@ def two_tokens(study: Study) -> Finding:
         "it answers 95% of them",
         "it states half of the OOD values correctly",
     ],
-    departures=f"The LLMs are not rerun. {ONE_SEED}",
+    departures=f"The LLMs are not rerun. {ORDER} {ONE_SEED}",
 )
 def complex_reasoning(study: Study) -> Finding:
     run = study.single("complex")

@@ -1,0 +1,2 @@
+# Complex reasoning.
+recipe: complex
