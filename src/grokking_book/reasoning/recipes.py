@@ -22,7 +22,7 @@ COMPARISON = RunConfig(
     train=_TRAIN,
 ).set(batch=256, lr=3e-3, cooldown=0.4)
 COMPLEX = RunConfig(
-    task=ComplexConfig(n_entities=300, n_attributes=4, n_values=6, ood_share=0.15, mixed_share=0.04, phi=4),
+    task=ComplexConfig(n_entities=300, n_attributes=4, n_values=8, ood_share=0.2, mixed_share=0.04, phi=4),
     model=_MODEL,
     train=COMPARISON.train,
 ).set(attribute_first=True, end_token=False, steps=6000)
