@@ -15,7 +15,7 @@ class Plan:
 
 
 def _models(
-    composition: RunConfig, shared: RunConfig, comparison: RunConfig, complex: RunConfig, name_sharing: int
+    composition: RunConfig, shared: RunConfig, comparison: RunConfig, complex: RunConfig, **names: float
 ) -> dict[str, RunConfig]:
     return {
         "composition": composition,
@@ -23,10 +23,10 @@ def _models(
         "complex": complex,
         "entity_first": comparison.set(attribute_first=False),
         "adamw": composition.set(optimizer="adamw"),
-        "names": composition.set(phi=shared.flat()["phi"], name_sharing=name_sharing),
+        "names": composition.set(**names),
         "shared": shared,
         "unshared": shared.set(depth=shared.model.layers, loops=1),
-        "reembedded": shared.set(reembed=True),
+        "helped": shared.set(reembed=True, identity=True),
     }
 
 
@@ -34,7 +34,7 @@ _BRIEF = {"width": 32, "steps": 500, "batch": 128, "lr": 6e-3, "evaluations": 8}
 _TINY = _BRIEF | {"n_entities": 16, "n_relations": 8, "out_degree": 8, "phi": 4, "test_share": 0.1}
 PLANS = {
     "book": Plan(
-        _models(COMPOSITION, SHARED, COMPARISON, COMPLEX, 4),
+        _models(COMPOSITION, SHARED, COMPARISON, COMPLEX, phi=12.6, name_sharing=4),
         {
             ("composition", "phi"): (3.6, 12.6),
             ("composition", "n_entities"): (1.5,),
@@ -49,7 +49,8 @@ PLANS = {
             SHARED.set(**_TINY | {"phi": 5}),
             COMPARISON.set(**_BRIEF, n_entities=30, n_attributes=3, n_values=5),
             COMPLEX.set(**_BRIEF, n_entities=60, n_attributes=2, n_values=5, phi=2),
-            2,
+            phi=5,
+            name_sharing=2,
         ),
         {
             ("composition", "phi"): (2, 5),
@@ -61,7 +62,12 @@ PLANS = {
     ),
     "paper": Plan(
         _models(
-            COMPOSITION_PAPER, COMPOSITION_PAPER.set(phi=12.6, depth=4, loops=2), COMPARISON_PAPER, COMPLEX_PAPER, 10
+            COMPOSITION_PAPER,
+            COMPOSITION_PAPER.set(phi=12.6, depth=4, loops=2),
+            COMPARISON_PAPER,
+            COMPLEX_PAPER,
+            phi=12.6,
+            name_sharing=10,
         ),
         {
             ("composition", "phi"): (3.6, 5.4, 9.0, 12.6, 18.0),

@@ -15,7 +15,10 @@ COMPOSITION = RunConfig(
     model=_MODEL,
     train=_TRAIN,
 )
-SHARED = COMPOSITION.set(phi=12.6, depth=2, loops=2)
+# OOD composition comes only under long, strong pressure to store each fact once.
+SHARED = COMPOSITION.set(
+    depth=2, loops=2, n_entities=48, n_relations=20, out_degree=20, phi=15, weight_decay=0.8, cooldown=0.9, steps=12_000
+)
 COMPARISON = RunConfig(
     task=ComparisonConfig(n_entities=100, n_attributes=10, n_values=10, attribute_first=True, end_token=False),
     model=_MODEL,
@@ -46,7 +49,7 @@ COMPOSITION_PAPER, COMPARISON_PAPER, COMPLEX_PAPER = (
 
 RECIPES = {
     "composition": Recipe("Two-hop queries on a small graph, four blocks.", COMPOSITION),
-    "composition-shared": Recipe("The same graph at a higher phi, with two blocks used twice.", SHARED),
+    "composition-shared": Recipe("Composition at a higher phi, with two blocks used twice.", SHARED),
     "comparison": Recipe("Which of two entities has the larger value, four blocks.", COMPARISON),
     "complex": Recipe("Comparisons of entities whose values are never stated.", COMPLEX),
     "composition-paper": Recipe("Wang et al.'s composition task, model and optimiser. Needs a GPU.", COMPOSITION_PAPER),

@@ -16,7 +16,7 @@ DEFINING = {
     "adamw": {"optimizer"},
     "names": {"phi"},
     "complex": {"phi", "n_entities"},
-    **{role: {"phi", "depth"} for role in ("shared", "unshared", "reembedded")},
+    **{role: {"phi", "n_entities", "depth"} for role in ("shared", "unshared", "helped")},
 }
 
 

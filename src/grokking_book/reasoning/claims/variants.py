@@ -19,16 +19,17 @@ from .grokking import CHAPTER, UNDER_WAY
         "OOD reaches half of its final accuracy after the ID test does",
         "OOD ends at 70% or more",
     ],
-    departures=f"Two blocks used twice, where the paper has four. {ONE_SEED}",
+    departures=f"Two blocks used twice, where the paper has four, at a higher φ and weight decay. {ONE_SEED}",
 )
 def sharing(study: Study) -> Finding:
     shared = study.single("shared")
-    runs = [shared, study.single("unshared")]
-    ood, control = final(runs, "ood_test")
+    runs = [shared, study.single("unshared"), study.single("helped")]
+    ood, control, helped = final(runs, "ood_test")
     known, late = (reaches(shared, split, shared.curve(split)[-1] / 2) for split in ("id_test", "ood_test"))
     return Finding(
         f"OOD ends at {percent(ood)}. It is half-way there at step {number(late)}, and the ID test at {number(known)}.",
-        f"Unshared, at the same depth and setting: {percent(control)}.",
+        f"Unshared, at the same depth and setting: {percent(control)}. "
+        f"Shared, with two levers that are not the paper's and earn no verdict: {percent(helped)}.",
         [generalise([shared]) and ood >= control + 0.2, late > known, ood >= 0.7],
         runs,
     )

@@ -1,0 +1,2 @@
+# Two blocks used twice.
+recipe: composition-shared
