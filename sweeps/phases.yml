@@ -1,4 +1,4 @@
-# The phase diagram.
+# The phase diagram with two blocks.
 recipe: modular-phase
 grid:
   alpha: [0.9, 0.7, 0.5, 0.3]

@@ -16,7 +16,7 @@ class Plan:
     depth_counts: tuple[int, ...]
     depths: tuple[int, ...]
     moduli: tuple[int, ...]
-    repeated: tuple[tuple[int, float], ...] = ()  # (task count, alpha) of the cells that get three seeds
+    repeated: tuple[tuple[int, int, float], ...] = ()  # (depth, task count, alpha) of the cells that get three seeds
 
 
 _BRIEF = QUICK.set(steps=400, examples=8, batch=32, evaluations=8, eval_size=64, snapshots=())
@@ -32,7 +32,8 @@ PLANS = {
             "sums": SUMS,
             "memoriser": P29.set(n_tasks=4, examples=16, snapshots=()),
             "plain": PLAIN,
-            "cell": PHASE,
+            "cell": PHASE.set(depth=6),
+            "shallow_cell": PHASE,
             "transient": PHASE.set(depth=6, n_tasks=16, steps=4500, evaluations=30),
         },
         task_counts=(4, 8, 12, 16, 32, 128),
@@ -40,7 +41,7 @@ PLANS = {
         depth_counts=(8, 32, 128),
         depths=(1, 2, 4, 6),
         moduli=(7,),
-        repeated=((12, 0.9), (16, 0.7), (16, 0.9)),
+        repeated=((2, 12, 0.9), (2, 16, 0.7), (2, 16, 0.9)),
     ),
     "quick": Plan(
         {
@@ -53,6 +54,7 @@ PLANS = {
             "memoriser": _BRIEF.set(n_tasks=4),
             "plain": _BRIEF.set(curriculum=()),
             "cell": _BRIEF,
+            "shallow_cell": _BRIEF,
             "transient": _BRIEF.set(depth=4, n_tasks=12, steps=600),
         },
         task_counts=(4, 36),
@@ -72,6 +74,7 @@ PLANS = {
             "memoriser": PAPER.set(n_tasks=8),
             "plain": PAPER,  # the paper has no curriculum to control for
             "cell": PAPER.set(depth=6, snapshots=()),
+            "shallow_cell": PAPER.set(snapshots=()),
             "transient": PAPER.set(depth=6, n_tasks=256, snapshots=()),
         },
         task_counts=(8, 16, 32, 64, 128, 256, 512),

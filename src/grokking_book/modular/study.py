@@ -18,6 +18,7 @@ SETTINGS = ("p", "n_tasks", "alpha", "depth", "steps", "task_rule")
 DEFINING = {
     "deep": {"depth"},
     "sums": {"depth"},
+    "shallow_cell": {"depth"},
     "transient": {"depth", "n_tasks"},
     "memoriser": {"n_tasks"},
     "plain": set(SETTINGS) - {"steps"},
@@ -69,7 +70,7 @@ class Study(study.Study):
         self.alphas = sorted(set(given.alphas or self.plan.alphas))
         self.depths = sorted(set(given.depths or self.plan.depths))
         if "cell" in roles:
-            self._grid_configs()
+            self._grid_configs("cell")
             self._depth_configs()
 
     def changes_for(self, role: str) -> dict[str, Any]:
@@ -100,12 +101,13 @@ class Study(study.Study):
         """The reader's task counts, else the usual ones that leave a fifth of the tasks unseen."""
         return sorted(set(self.given.task_counts or [n for n in usual if n <= 0.8 * base.flat()["p"] ** 2] or [4]))
 
-    def _grid_configs(self) -> dict[tuple[int, float], list[RunConfig]]:
-        cell = self.config("cell")
+    def _grid_configs(self, role: str) -> dict[tuple[int, float], list[RunConfig]]:
+        cell = self.config(role)
+        repeated = [(n, alpha) for depth, n, alpha in self.plan.repeated if depth == cell.model.depth]
         return {
             (n, alpha): [
                 cell.set(n_tasks=n, alpha=alpha, seed=seed)
-                for seed in (self.seeds if self.given.n_seeds or (n, alpha) in self.plan.repeated else self.seeds[:1])
+                for seed in (self.seeds if self.given.n_seeds or (n, alpha) in repeated else self.seeds[:1])
             ]
             for n in self._counts(cell, self.plan.task_counts)
             for alpha in self.alphas
@@ -123,13 +125,13 @@ class Study(study.Study):
         self.runs(config for seeds in configs.values() for config in seeds)
         return {key: self.runs(seeds) for key, seeds in configs.items()}
 
-    def grid(self) -> dict[tuple[int, float], list[Run]]:
-        """The phase diagram's runs, by (task count, alpha)."""
-        return self._table(self._grid_configs())
+    def grid(self, role: str = "cell") -> dict[tuple[int, float], list[Run]]:
+        """A phase diagram's runs, by (task count, alpha)."""
+        return self._table(self._grid_configs(role))
 
-    def line(self) -> Line:
+    def line(self, role: str = "cell") -> Line:
         """The diagram's row at the largest alpha."""
-        return {n: runs for (n, alpha), runs in self.grid().items() if alpha == self.alphas[-1]}
+        return {n: runs for (n, alpha), runs in self.grid(role).items() if alpha == self.alphas[-1]}
 
     def depth_lines(self) -> dict[int, Line]:
         table = self._table(self._depth_configs())
@@ -140,10 +142,10 @@ class Study(study.Study):
         return self._table({n: [base.set(n_tasks=n)] for n in counts})
 
     def modulus_lines(self) -> dict[int, Line]:
-        """That row again at other moduli."""
-        cell = self.config("cell").set(alpha=self.alphas[-1])
+        """The two-block diagram's top row, at each modulus."""
+        cell = self.config("shallow_cell").set(alpha=self.alphas[-1])
         lines = {p: self._line_of(cell.set(p=p)) for p in self.plan.moduli if p != cell.flat()["p"]}
-        return dict(sorted((lines | {cell.flat()["p"]: self.line()}).items()))
+        return dict(sorted((lines | {cell.flat()["p"]: self.line("shallow_cell")}).items()))
 
     def plain_line(self) -> Line:
         """A row trained with no curriculum."""

@@ -44,23 +44,25 @@ def _tasks(count: float) -> str:
         "o.o.d. memorisation appears at a smaller alpha than o.o.d. generalisation, at the same task count",
         "i.d. generalisation appears, and only with fewer tasks than o.o.d. generalisation at its alpha",
     ],
-    departures=f"Depth 2 and a smaller p. {MATCHABLE} {SMALL}",
+    departures=f"A smaller p, mostly one seed, and the last step where the paper stops early. {MATCHABLE} {SMALL}",
 )
 def four_phases(study: Study) -> Finding:
     grid, line, plain = study.grid(), study.line(), study.plain_line()
     cells = {name: [cell for cell, runs in grid.items() if phase(runs) == name] for name in PHASES}
-    general = cells[OOD_GENERALISES]
+    general, shallow = cells[OOD_GENERALISES], study.grid("shallow_cell")
     return Finding(
         f"Of {len(grid)} cells: {', '.join(f'{len(found)} {name}' for name, found in cells.items())}. "
         f"Unseen tasks are solved from about {_tasks(least_tasks(line))} tasks.",
-        f"With no curriculum, at p = {study.config('plain').flat()['p']}: {_tasks(least_tasks(plain))} tasks.",
+        f"With two blocks, {sum(phase(runs) == ID_GENERALISES for runs in shallow.values())} cells of {ID_GENERALISES}. "
+        f"With two blocks and no curriculum, at p = {study.config('plain').flat()['p']}, "
+        f"unseen tasks need {_tasks(least_tasks(plain))}.",
         [
             phase(line[min(line)]) == ID_MEMORISES and phase(line[max(line)]) == OOD_GENERALISES,
             any(n == m and alpha < beta for n, alpha in cells[OOD_MEMORISES] for m, beta in general),
             bool(cells[ID_GENERALISES])
             and all(n < m for n, alpha in cells[ID_GENERALISES] for m, beta in general if alpha == beta),
         ],
-        [run for seeds in grid.values() for run in seeds] + _runs([plain]),
+        [run for seeds in (*grid.values(), *shallow.values()) for run in seeds] + _runs([plain]),
     )
 
 
@@ -155,7 +157,7 @@ def trade_off(study: Study) -> Finding:
         "the task count at which unseen tasks reach 75% is a quarter larger at the largest p than at the smallest",
         "it rises at every step in p",
     ],
-    departures=f"Smaller moduli, one model size for all, and mostly one seed. {MATCHABLE} {SMALL}",
+    departures=f"Smaller moduli, two blocks of one size for all, and mostly one seed. {MATCHABLE} {SMALL}",
 )
 def larger_modulus(study: Study) -> Finding:
     lines = study.modulus_lines()
