@@ -1,3 +1,3 @@
-# Composition with the paper's optimiser.
+# Composition with the paper's optimiser, which needs more steps.
 recipe: composition
-set: {optimizer: adamw}
+set: {optimizer: adamw, steps: 22500}

@@ -17,12 +17,13 @@ class Plan:
 def _models(
     composition: RunConfig, shared: RunConfig, comparison: RunConfig, complex: RunConfig, **names: float
 ) -> dict[str, RunConfig]:
+    muon = composition.train.optimizer == "muon"  # AdamW needs more steps than it does
     return {
         "composition": composition,
         "comparison": comparison,
         "complex": complex,
         "entity_first": comparison.set(attribute_first=False),
-        "adamw": composition.set(optimizer="adamw"),
+        "adamw": composition.set(optimizer="adamw", steps=composition.train.steps * (5 if muon else 2) // 2),
         "names": composition.set(**names),
         "shared": shared,
         "unshared": shared.set(depth=shared.model.layers, loops=1),

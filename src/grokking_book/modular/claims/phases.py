@@ -44,7 +44,7 @@ def _tasks(count: float) -> str:
         "o.o.d. memorisation appears at a smaller alpha than o.o.d. generalisation, at the same task count",
         "i.d. generalisation appears, and only with fewer tasks than o.o.d. generalisation at its alpha",
     ],
-    departures=f"A smaller p, mostly one seed, and the last step where the paper stops early. {MATCHABLE} {SMALL}",
+    departures=f"A smaller p, mostly one seed, and no early stopping. {MATCHABLE} {SMALL}",
 )
 def four_phases(study: Study) -> Finding:
     grid, line, plain = study.grid(), study.line(), study.plain_line()

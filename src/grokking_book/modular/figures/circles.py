@@ -31,7 +31,7 @@ def _colours(numbers: Tensor, p: int, base: int) -> Any:
 
 
 def _frame(axes: Axes, variance: Tensor | None, first: int = 1) -> None:
-    (x, y), reach = axes.dataLim.get_points().mean(0), max(0.62 * axes.dataLim.size.max(), 1e-12)
+    (x, y), reach = axes.dataLim.get_points().mean(0), max(0.62 * max(axes.dataLim.size), 1e-12)
     axes.set(xticks=[], yticks=[], xlim=(x - reach, x + reach), ylim=(y - reach, y + reach), aspect="equal")
     if variance is not None:
         axes.set(xlabel=f"PC {first} ({variance[0]:.0%})", ylabel=f"PC {first + 1} ({variance[1]:.0%})")
