@@ -60,6 +60,11 @@ BAD = {
     "run 3 -p checkpoint missing.pth": "not a file",
     "run 2 -p alphas [0.5,1]": "alpha=1",
     "run 2 -p task_counts [8,9999]": "n_tasks=9999",
+    "train composition --set phi=50": "Use at most",
+    "train comparison --set p=7": "Unknown setting 'p'",
+    "predict composition": "needs a modular one",
+    "run 6 -p phis [3,99]": "phi=99",
+    "run 7 -p optimizer sgd": "optimizer='sgd'",
     "sweep missing.yml": "Cannot read missing.yml",
 }
 

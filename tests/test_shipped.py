@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from grokking_book import modular
+from grokking_book import modular, reasoning
 from grokking_book.core import Run, find_run
 from grokking_book.core.files import plain
 from grokking_book.core.store import SHIPPED
@@ -23,8 +23,9 @@ def test_the_sweep_files_make_exactly_the_shipped_runs(root):
     assert all(run.config.key == run.path.name for run in shipped)
 
 
-def test_they_fit_their_budget():
-    assert sum(path.stat().st_size for path in SHIPPED.glob("modular-*/**/*.*")) <= 16e6
+@pytest.mark.parametrize(("kinds", "budget"), [("modular-*", 16e6), ("comp*", 7e6)])
+def test_they_fit_their_budget(kinds, budget):
+    assert 0 < sum(path.stat().st_size for path in SHIPPED.glob(f"{kinds}/**/*.*")) <= budget
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -43,3 +44,13 @@ def test_stored_measurements_come_from_the_stored_weights(name):
     assert (run.path / "measurements" / f"{name}.json").exists()
     again = plain(run.task.measurements()[name](run.model()))
     assert numbers(again) == pytest.approx(numbers(run.measurement(name)), abs=0.02, nan_ok=True)
+
+
+@pytest.mark.parametrize("recipe", ["composition", "comparison"])
+def test_a_reasoning_runs_metrics_and_measurements_come_from_its_weights(recipe):
+    run = find_run(reasoning.RECIPES[recipe].config, weights=True)
+    again = run.task.evaluate(run.model(), final=True)
+    assert again == pytest.approx({name: run.metrics[name] for name in again}, abs=0.02)
+    for name, measure in run.task.measurements().items():
+        assert (run.path / "measurements" / f"{name}.json").exists()
+        assert numbers(plain(measure(run.model()))) == pytest.approx(numbers(run.measurement(name)), abs=0.02)

@@ -4,6 +4,7 @@ import multiprocessing
 import statistics
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any
@@ -21,14 +22,14 @@ ROUND_SECONDS = 0.25
 CPU_STEP_FLOPS = 3e10  # on a CPU the batch is cut to about this, or the paper's step would take a minute
 
 
-def _peer(config: RunConfig, device: torch.device) -> Step:
-    """Llama (for SwiGLU) or GPT-2, run eagerly with AdamW on the same batches in the same precision."""
+def _peer(config: RunConfig, device: torch.device, precision: torch.dtype) -> Step:
+    """Llama (for SwiGLU) or GPT-2, run eagerly with AdamW on the same batches."""
     try:
         import transformers
     except ImportError:
         raise InputError("The benchmark's peer needs transformers. In the checkout, run: pip install '.[lm]'") from None
     ours, model = Stepper(config, device), config.model
-    task = ours.task
+    task, ours.precision = ours.task, precision
     shared: dict[str, Any] = {
         "vocab_size": task.shape.inputs,
         "hidden_size": model.width,
@@ -83,27 +84,32 @@ def _peak_megabytes(config: RunConfig, device: torch.device) -> float | None:
         return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) / 2**10
 
 
-def benchmark(config: RunConfig, device: str = "auto", rounds: int = 15) -> dict[str, Any]:
+def benchmark(config: RunConfig, device: str = "auto", rounds: int = 9) -> dict[str, Any]:
     """Medians over rounds, each of which times our step, the peer's and a large matmul in turn."""
     where = choose_device(device)
     if where.type == "cpu":
         config = config.set(
             batch=max(1, min(config.train.batch, int(CPU_STEP_FLOPS / step_flops(config) * config.train.batch)))
         )
-    stepper, peer = Stepper(config, where), _peer(config, where)
+    stepper = Stepper(config, where)
+    # bfloat16 can slow the peer down, so it is timed both ways and given the better.
+    peers = {precision: _peer(config, where, precision) for precision in (torch.float32, stepper.precision)}
 
     def ours(number: int) -> object:
         return stepper(number, stepper.task.stages)
 
-    for step in (ours, peer):
+    for step in (ours, *peers.values()):
         _seconds(step, 0, 3, where)
     count = max(1, round(ROUND_SECONDS / _seconds(ours, 3, 1, where)))
-    times, peer_times, peaks = [], [], []
+    times, peer_rounds, peak_rounds = [], defaultdict(list), defaultdict(list)
     for index in range(rounds):
         times.append(_seconds(ours, index * count, count, where))
-        peer_times.append(_seconds(peer, index * count, count, where))
-        peaks.append(matmul_rate(where, stepper.precision, 1024 if where.type == "cpu" else 8192, 2))
-    seconds, peak, flops = statistics.median(times), statistics.median(peaks), step_flops(config)
+        for precision, peer in peers.items():
+            peer_rounds[precision].append(_seconds(peer, index * count, count, where))
+            peak_rounds[precision].append(matmul_rate(where, precision, 1024 if where.type == "cpu" else 8192, 2))
+    better = min(peers, key=lambda precision: statistics.median(peer_rounds[precision]))
+    peer_times, peaks = peer_rounds[better], {name: statistics.median(rates) for name, rates in peak_rounds.items()}
+    seconds, flops = statistics.median(times), step_flops(config)
     tokens = config.train.batch * stepper.task.shape.context
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
         megabytes = process.submit(_peak_megabytes, config, where).result()
@@ -112,12 +118,14 @@ def benchmark(config: RunConfig, device: str = "auto", rounds: int = 15) -> dict
         "step_seconds": seconds,
         "tokens_per_second": tokens / seconds,
         "peer": "Llama" if config.model.mlp == "swiglu" else "GPT-2",
+        "peer_precision": str(better).removeprefix("torch."),
         "peer_tokens_per_second": tokens / statistics.median(peer_times),
         "speedup_over_peer": statistics.median(theirs / mine for theirs, mine in zip(peer_times, times, strict=True)),
         "step_flops": flops,
         "optimizer_flops": optimizer_flops(config),
-        "matmul_peak_flops": peak,
-        "fraction_of_matmul_peak": flops / seconds / peak,
+        "matmul_peak_flops": peaks[torch.float32],
+        "fraction_of_matmul_peak": flops / seconds / peaks[torch.float32],
+        "fraction_of_bfloat16_peak": flops / seconds / peaks[torch.bfloat16] if torch.bfloat16 in peaks else None,
         "peak_memory_mb": megabytes,
         "precision": str(stepper.precision).removeprefix("torch."),
         "hardware": hardware_name(where),

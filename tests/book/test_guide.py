@@ -6,7 +6,7 @@ from grokking_book import catalogue, core, modular
 from grokking_book.chapters import BOOK
 from grokking_book.sweep import read_sweep
 
-SETTINGS = core.ModelConfig, core.TrainConfig, modular.ModularConfig, modular.Stage
+SETTINGS = core.ModelConfig, core.TrainConfig, modular.Stage, *core.TaskConfig.kinds.values()
 
 
 def blocks(page, language):

@@ -6,7 +6,7 @@ import nbformat
 import papermill
 import pytest
 
-from grokking_book import chapters, modular
+from grokking_book import chapters, modular, reasoning
 from grokking_book.core import InputError, get_run
 from grokking_book.errors import ChapterError
 
@@ -56,7 +56,7 @@ def test_nbval_catches_a_changed_number(tmp_path):
     index = next(i for i, cell in enumerate(notebook.cells) if "Cells in each phase" in cell.source)
     notebook.cells = notebook.cells[: index + 1]
     data = notebook.cells[index].outputs[0].data
-    data.update({kind: text.replace("2 blocks", "3 blocks") for kind, text in data.items()})
+    data.update({kind: text.replace("6 blocks", "3 blocks") for kind, text in data.items()})
     nbformat.write(notebook, tmp_path / "changed.ipynb")
     line = [sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env", "changed.ipynb"]
     result = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True)
@@ -111,11 +111,11 @@ def test_a_rerun_cannot_overwrite_the_book():
 @pytest.mark.parametrize("source", CHAPTERS, **by_name)
 def test_a_chapter_runs_from_nothing_at_quick_scale(source, tmp_path):
     chapters.rerun(source.stem, {"scale": "quick"}, tmp_path / "out")
-    assert "Training modular-" in shown(tmp_path / "out")
+    assert "Training co" in shown(tmp_path / "out") or "Training modular-" in shown(tmp_path / "out")
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("source", CHAPTERS[1:], **by_name)
+@pytest.mark.parametrize("source", CHAPTERS[1:5], **by_name)
 def test_a_chapter_works_at_another_modulus(source, tmp_path):
     chapters.rerun(source.stem, {"scale": "quick", "p": "17", "steps": "10"}, tmp_path / "out")
     assert "p = 17" in shown(tmp_path / "out")
@@ -135,6 +135,14 @@ def test_a_chapter_analyses_a_checkpoint_and_names_no_split(source, authors_file
 def test_the_papers_own_recipe_takes_steps():
     run = get_run(modular.RECIPES["modular-paper"].config.set(steps=3, batch=16, warmup=0, evaluations=1, eval_size=4))
     assert run.history["id_train/loss"][-1] < run.history["id_train/loss"][0]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["composition-paper", "comparison-paper", "complex-paper"])
+def test_the_reasoning_papers_recipes_take_steps(name):
+    """On the paper's own worlds. The model is narrowed, because tracing it at full width takes a CPU minutes."""
+    config = reasoning.RECIPES[name].config.set(steps=3, batch=16, evaluations=1, eval_size=4, width=24)
+    assert get_run(config).metrics["loss"] > 0
 
 
 @pytest.mark.slow
