@@ -57,7 +57,8 @@ class WorldConfig(TaskConfig):
         atomic, pool = self.supply()
         if round(self.phi * atomic) > pool:
             raise ValueError(
-                f"phi={self.phi:g} is more than this world can supply: it has {pool:,} inferences to train on "
+                f"phi={self.phi:g} is more than n_entities={self.n_entities} can supply: "
+                f"the world has {pool:,} inferences to train on "
                 f"and {atomic:,} ID atomic facts. Use at most {100 * pool // atomic / 100:g}."
             )
         if round(self.phi * atomic) < 1:
@@ -117,8 +118,8 @@ class ComparisonConfig(WorldConfig):
     def check_world(self) -> None:
         if not 2 <= (ood := self.held_out(self.n_entities)) <= self.n_entities - 2:
             raise ValueError(
-                f"ood_share={self.ood_share} makes {ood} of the {self.n_entities} entities OOD. "
-                "Choose one that leaves at least 2 on each side."
+                f"ood_share={self.ood_share} makes {ood} of n_entities={self.n_entities} OOD, "
+                "and each side needs at least 2. Use more entities, or another share."
             )
 
     def supply(self) -> tuple[int, int]:

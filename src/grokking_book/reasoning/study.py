@@ -49,7 +49,12 @@ class Study(study.Study):
             self._line_configs(role, setting)
 
     def changes_for(self, role: str) -> dict[str, Any]:
-        return {name: value for name, value in self.changes.items() if name not in DEFINING.get(role, ())}
+        changes = {name: value for name, value in self.changes.items() if name not in DEFINING.get(role, ())}
+        if role == "adamw" and "steps" in changes:  # it keeps its multiple of the usual steps
+            changes["steps"] = (
+                changes["steps"] * self.models[role].train.steps // self.models["composition"].train.steps
+            )
+        return changes
 
     def _line_configs(self, role: str, setting: str) -> dict[float, RunConfig]:
         if (role, setting) not in self.plan.lines:

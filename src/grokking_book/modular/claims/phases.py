@@ -53,7 +53,7 @@ def four_phases(study: Study) -> Finding:
     return Finding(
         f"Of {len(grid)} cells: {', '.join(f'{len(found)} {name}' for name, found in cells.items())}. "
         f"Unseen tasks are solved from about {_tasks(least_tasks(line))} tasks.",
-        f"With two blocks, {sum(phase(runs) == ID_GENERALISES for runs in shallow.values())} cells of {ID_GENERALISES}. "
+        f"With two blocks: {sum(phase(runs) == ID_GENERALISES for runs in shallow.values())} {ID_GENERALISES}. "
         f"With two blocks and no curriculum, at p = {study.config('plain').flat()['p']}, "
         f"unseen tasks need {_tasks(least_tasks(plain))}.",
         [

@@ -11,7 +11,7 @@ CHAPTER = "03_shot_scaling"
     "G2",
     CHAPTER,
     "On unseen tasks, accuracy climbs with the number of examples.",
-    paper="About 3% with no example, 22% with 3, 80% with 8 and over 90% from 11 (depth 4, p = 29).",
+    paper="About 3% with no example, 22% with 3, 80% with 8 and over 90% from 11 (a deep model, p = 29).",
     criteria=[
         "at both depths, accuracy on unseen tasks and inputs rises from one shot to half-way to the last, "
         "and ends at three times chance or more",
