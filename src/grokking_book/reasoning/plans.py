@@ -24,6 +24,7 @@ def _models(
         "complex": complex,
         "entity_first": comparison.set(attribute_first=False),
         "adamw": composition.set(optimizer="adamw", steps=composition.train.steps * (5 if muon else 2) // 2),
+        "one_token": composition.set(phi=names["phi"]),
         "names": composition.set(**names),
         "shared": shared,
         "unshared": shared.set(depth=shared.model.layers, loops=1),
@@ -35,7 +36,7 @@ _BRIEF = {"width": 32, "steps": 500, "batch": 128, "lr": 6e-3, "evaluations": 8}
 _TINY = _BRIEF | {"n_entities": 16, "n_relations": 8, "out_degree": 8, "phi": 4, "test_share": 0.1}
 PLANS = {
     "book": Plan(
-        _models(COMPOSITION, SHARED, COMPARISON, COMPLEX, phi=12.6, name_sharing=4),
+        _models(COMPOSITION, SHARED, COMPARISON, COMPLEX, phi=12.6, name_sharing=4, steps=5000),
         {
             ("composition", "phi"): (3.6, 12.6),
             ("composition", "n_entities"): (1.5,),

@@ -15,6 +15,7 @@ SETTINGS = ("phi", "n_entities", "depth", "width", "weight_decay", "optimizer", 
 DEFINING = {
     "adamw": {"optimizer"},
     "names": {"phi"},
+    "one_token": {"phi"},
     "complex": {"phi", "n_entities"},
     **{role: {"phi", "n_entities", "depth"} for role in ("shared", "unshared", "helped")},
 }

@@ -48,8 +48,7 @@ def sharing(study: Study) -> Finding:
     departures=ONE_SEED,
 )
 def two_tokens(study: Study) -> Finding:
-    two = study.single("names", weights=True)
-    [one] = study.runs([two.config.set(name_sharing=0)])
+    two, one = study.single("names", weights=True), study.single("one_token")
     late, early = (reaches(run, "id_test", UNDER_WAY) for run in (two, one))
     read, shuffled = (two.measurement("name_probe")[name][split_layer(two)] for name in ("true", "shuffled"))
     return Finding(
