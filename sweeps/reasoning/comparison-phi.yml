@@ -1,3 +1,3 @@
-# Comparison with fewer and with more inferred facts.
+# Comparison with fewer inferred facts.
 recipe: comparison
-grid: {phi: [3.6, 12.6]}
+set: {phi: 3.6}

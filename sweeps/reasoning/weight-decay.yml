@@ -1,3 +1,3 @@
-# Composition with less and with more weight decay.
+# Composition with less weight decay.
 recipe: composition
-grid: {weight_decay: [0.1, 0.6]}
+set: {weight_decay: 0.1}

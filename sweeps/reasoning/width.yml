@@ -1,3 +1,3 @@
-# Composition with a smaller and a larger model.
+# Composition with a smaller model.
 recipe: composition
-grid: {width: [48, 96]}
+set: {width: 48}

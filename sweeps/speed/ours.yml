@@ -1,3 +1,3 @@
-# The modular recipe on seeds that played no part in choosing it.
+# The modular recipe on a seed that played no part in choosing it.
 recipe: modular
-seeds: [3, 4, 5]
+seeds: 3

@@ -40,9 +40,9 @@ PLANS = {
         {
             ("composition", "phi"): (3.6, 12.6),
             ("composition", "n_entities"): (1.5,),
-            ("composition", "weight_decay"): (0.1, 0.6),
-            ("composition", "width"): (48, 96),
-            ("comparison", "phi"): (3.6, 12.6),
+            ("composition", "weight_decay"): (0.1,),
+            ("composition", "width"): (48,),
+            ("comparison", "phi"): (3.6,),
         },
     ),
     "quick": Plan(
