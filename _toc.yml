@@ -8,6 +8,10 @@ parts:
       - file: book/03_shot_scaling.ipynb
       - file: book/04_skill_decomposition.ipynb
       - file: book/05_circle_of_circles.ipynb
+  - caption: Implicit reasoning
+    chapters:
+      - file: book/06_implicit_reasoning.ipynb
+      - file: book/07_reasoning_circuits.ipynb
   - caption: Verdicts
     chapters:
       - file: book/scorecard.ipynb

@@ -65,7 +65,7 @@ for x, y, z in [(1, 2, 5), (3, 1, 4)]:
     fitting[f"after ({x}, {y}) → {z}"] = tasks
 figures.candidates(fitting, 7)
 
-# %%
+# %% tags=["remove-input"]
 [(a, b)] = tasks.tolist()
 Text(
     f"Only $(a, b) = ({a}, {b})$ is left, so the answer is ${a} \\cdot 4 + {b} \\cdot 5 \\bmod 7 = {(a * 4 + b * 5) % 7}$."
@@ -104,7 +104,7 @@ context = [(1, 2, 5), (3, 1, 4)]
 # %% [markdown]
 # How far does each oracle get? A prediction made after $k$ examples is called **$k$-shot**.
 
-# %%
+# %% tags=["remove-input"]
 task = study.config("live").task.build()
 sequences = task.sequences("ood_train", 2000)
 curves = {
@@ -113,7 +113,7 @@ curves = {
 }
 figures.shots_beside_oracles(curves, task.p)
 
-# %%
+# %% tags=["remove-input"]
 matching, solving = (curves[name]["accuracy"] for name in ("ratio matching", "regression"))
 Text(
     f"At $p = {task.p}$, two shots give regression {percent(solving[2])} and ratio matching {percent(matching[2])}. "
@@ -131,7 +131,7 @@ Text(
 # - The model trains on `n_tasks` of the $p^2$ tasks. These are *in distribution* (i.d.). Up to 256 of the rest are *out of distribution* (o.o.d.).
 # - It sees only a share $\alpha$ of the $p^2$ inputs, the same ones for every task.
 
-# %%
+# %% tags=["remove-input"]
 figures.splits(task)
 
 # %% [markdown]
@@ -150,7 +150,7 @@ figures.splits(task)
 #
 # A sequence is one task's examples in a row, one token for each number, with no separators. The model reads from left to right, and the loss counts only its prediction of each $z$. So one sequence trains the 0-shot answer, the 1-shot answer and so on, all at once.
 
-# %%
+# %% tags=["remove-input"]
 batch = task.batch(4, task.stages, torch.Generator().manual_seed(0))
 figures.batch(batch.inputs)
 
@@ -163,24 +163,24 @@ figures.batch(batch.inputs)
 #
 # At first, all the inputs of a sequence lie on one line, and $x$ is usually small. That teaches multiplication. Then come more lines, which teaches the model to find the right one. Each stage ends when the model has mastered it, and afterwards the inputs are uniform, as in the paper.
 
-# %%
+# %% tags=["remove-input"]
 figures.curriculum(task)
 
 # %% [markdown]
 # The curriculum uses only training tasks and training inputs. It does steer the model towards ratio matching, so later chapters show a model trained without it as a control.
 #
-# The next cell trains a transformer from nothing. With the default parameters it takes under a minute on a laptop.
+# The next cell trains a transformer from nothing. Its optimiser is Muon, which evens out the sizes of each weight matrix's update across directions, and needs fewer steps here than the paper's AdamW. With the default parameters it takes under a minute on a laptop.
 
 # %% tags=["nbval-ignore-output"]
 [run] = study.runs([study.config("live")])
 
-# %% tags=["nbval-ignore-output"]
+# %% tags=["nbval-ignore-output", "remove-input"]
 figures.training(run)
 
 # %% [markdown]
 # Look at the orange curves, which are on tasks that the model has never been trained on. The dark line is the loss on the training batches, which jumps each time the curriculum gets harder.
 
-# %% tags=["nbval-ignore-output"]
+# %% tags=["nbval-ignore-output", "remove-input"]
 table(
     ["At the last shot", "All queries", "Matchable", "Not matchable"],
     [
@@ -195,7 +195,7 @@ table(
     ],
 )
 
-# %%
+# %% tags=["remove-input"]
 accuracy, chance = run.metrics["ood_train/last_shot"], 1 / task.p
 Text(
     f"On unseen tasks with seen inputs, this model is **{'above' if accuracy > 3 * chance else 'not above'} three times "
@@ -206,9 +206,9 @@ Text(
 # %% [markdown]
 # Compare the last two columns of the table. A ratio matcher is nearly perfect in one and near chance in the other; a model that does regression is high in both.
 #
-# You can question the model yourself. Choose a secret rule, and see what it makes of a few examples.
+# Here is what the model makes of a few examples of one rule. In Jupyter you can choose the rule yourself.
 
-# %% tags=["nbval-ignore-output"]
+# %% tags=["nbval-ignore-output", "remove-input"]
 model = run.model()
 
 

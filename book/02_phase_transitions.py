@@ -36,7 +36,7 @@ given = parameters(
     scale=scale, seed=seed, device=device, fresh=fresh, n_seeds=n_seeds, p=p,
     depth=depth, steps=steps, task_counts=task_counts, alphas=alphas, depths=depths,
 )  # fmt: skip
-study = modular.Study("cell", "transient", "plain", **given)
+study = modular.Study("cell", "shallow_cell", "transient", "plain", **given)
 
 # %% tags=["hide-cell"]
 import numpy as np
@@ -46,10 +46,10 @@ from grokking_book.modular import figures, phases
 grid = study.grid()
 cell = study.config("cell")
 
-# %%
+# %% tags=["remove-input"]
 figures.phase_diagram(grid)
 
-# %%
+# %% tags=["remove-input"]
 found = [phases.phase(runs) for runs in grid.values()]
 Text(
     f"Each model has {cell.model.depth} blocks and trains for {cell.train.steps:,} steps at $p = {cell.task.p}$, where there are "
@@ -91,7 +91,7 @@ corners = [min(grid), max(grid)]
 # %% [markdown]
 # A label hides how a model got there. Slide through the cells to see their training curves, and watch for an orange line that rises and then falls.
 
-# %%
+# %% tags=["remove-input"]
 order = sorted(grid, key=lambda cell: (-cell[1], cell[0]))
 explorer(
     "Cell",
@@ -103,13 +103,26 @@ explorer(
 )
 
 # %% [markdown]
+# ## The same diagram with two blocks
+#
+# The paper draws its diagram for six blocks, as we do by default. The light blue phase is the one to watch at a smaller depth: to be in it, a model must work out which task it is in, and then have blocks left to compute that task.
+
+# %% tags=["remove-input"]
+shallow = study.grid("shallow_cell")
+figures.phase_diagram(shallow)
+
+# %% tags=["remove-input"]
+found = [phases.phase(runs) for runs in shallow.values()]
+{name: found.count(name) for name in phases.PHASES}
+
+# %% [markdown]
 # ## More tasks, and what the curriculum changes
 #
-# Follow the diagram's top row from left to right. Memorising gets dearer with every task, while the rule costs the same however many there are.
+# Follow the two-block diagram's top row from left to right. Memorising gets dearer with every task, while the rule costs the same however many there are.
 #
 # Our curriculum teaches ratio matching, so it may move the point at which the rule wins. At $p = 7$ a model can learn without it, given twice the steps, and that is the control in the last panel.
 
-# %%
+# %% tags=["remove-input"]
 by_modulus, plain = study.modulus_lines(), study.plain_line()
 small = study.config("plain").task.p
 lines = {
@@ -117,7 +130,7 @@ lines = {
 } | {f"p = {small}, no curriculum": plain}
 figures.task_lines(lines, ["id_train", "ood_train"])
 
-# %%
+# %% tags=["remove-input"]
 table(
     ["Setting", "Tasks needed for 75% on unseen tasks", "Share of all tasks"],
     [
@@ -132,13 +145,13 @@ table(
 )
 
 # %% [markdown]
-# The counts are interpolated between the points. For comparison, the paper's models need between 15% and 30% of all tasks at $p = 29$.
+# The counts are interpolated between the points. The paper's models need between 15% and 30% of all tasks at $p = 29$, but for a harder test: theirs is on all queries.
 #
 # ## How deep must it be?
 #
 # Ratio matching has two steps that must come in order: gather each example's three numbers into one place, and then look up the example on the query's line. That suggests that one block cannot do it.
 
-# %%
+# %% tags=["remove-input"]
 by_depth = {f"depth {depth}": line for depth, line in study.depth_lines().items()}
 figures.task_lines(by_depth)
 
@@ -147,10 +160,10 @@ figures.task_lines(by_depth)
 #
 # A model that has memorised its tasks can answer *any* query about them. A ratio matcher can answer only the matchable ones. So on all queries, the model that knows the rule may do worse on its own training data.
 
-# %%
+# %% tags=["remove-input"]
 figures.trade_off(by_depth)
 
-# %%
+# %% tags=["remove-input"]
 table(
     ["Tasks", *(f"{name}: seen, unseen" for name in by_depth)],
     [
@@ -175,12 +188,12 @@ table(
 #
 # That price has a consequence. If memorising gives a lower training loss, and the model is large enough to memorise, then training will get there in the end. Here is a deep model on few tasks, trained for longer.
 
-# %%
+# %% tags=["remove-input"]
 run = study.transient()
 steps, unseen = run.curve("step"), np.nan_to_num(run.curve("ood_train/matchable"))
 figures.transience(run, steps[unseen.argmax()])
 
-# %%
+# %% tags=["remove-input"]
 Text(
     f"With {run.config.model.depth} blocks and {run.config.task.n_tasks} tasks, accuracy on unseen tasks is best at step "
     f"{steps[unseen.argmax()]:,.0f}, where it is {percent(unseen.max())}. At the end it is {percent(unseen[-1])}, while "
@@ -188,13 +201,13 @@ Text(
 )
 
 # %% [markdown]
-# The right-hand panel shows the memorising as it happens: only stored tables can answer unmatchable queries on seen tasks and not on unseen ones. Note that the best step is chosen by looking at the test curve, so its height is a little optimistic.
+# The right-hand panel shows the memorising as it happens: only a model that knows its tasks by heart can answer unmatchable queries on seen tasks and not on unseen ones. If the light blue line rises with the dark one, it has memorised the *tasks* and not the inputs, which is i.d. generalisation. Note that the best step is chosen by looking at the test curve, so its height is a little optimistic.
 #
-# It follows that a phase diagram is a snapshot. Longer training would move its boundary to the right.
+# It follows that a phase diagram is a snapshot. Ours is taken at the last step, and stopping early would move its boundary to the left.
 #
 # ## Verdicts
 
-# %%
+# %% tags=["remove-input"]
 verdicts(study.judge(modular.CLAIMS[name] for name in ("G1", "G3", "G4", "G5", "G16")))
 
 # %% [markdown]

@@ -59,10 +59,10 @@ shallow = study.subjects("everyday")
 first, hardest = shallow[0], shallow[0].data.hardest
 references = oracle_curves(first)
 
-# %%
+# %% tags=["remove-input"]
 figures.shots_beside_oracles(references[hardest], first.p, shallow)
 
-# %%
+# %% tags=["remove-input"]
 last = first.data.shots
 final = [subject.measure("shots")[hardest]["accuracy"][last] for subject in shallow]
 Text(
@@ -96,10 +96,10 @@ easy = oracles.matchable(triples, first.p)
 #
 # A model that has memorised something does better where it has been trained. One that has learned a rule draws the same curve in every panel.
 
-# %%
+# %% tags=["remove-input"]
 figures.shot_curves(shallow, references)
 
-# %%
+# %% tags=["remove-input"]
 table(
     [f"After {last} examples, for each seed", "All queries", "Matchable", "Not matchable"],
     [
@@ -117,7 +117,7 @@ table(
 # %% [markdown]
 # Accuracy only asks whether the top guess is right. The loss also asks whether the model knows when it is guessing: an oracle that cannot answer spreads its bet evenly and pays $\ln p$, while a confident wrong answer costs far more.
 
-# %%
+# %% tags=["remove-input"]
 figures.shot_curves(shallow, references, "loss")
 
 # %% [markdown]
@@ -125,7 +125,7 @@ figures.shot_curves(shallow, references, "loss")
 #
 # Drag the slider through training. The right-hand panel shows where you are, and its grey band is the curriculum.
 
-# %%
+# %% tags=["remove-input"]
 frames = {
     step: figures.shots_at_step(
         first.run,
@@ -145,16 +145,16 @@ explorer("Training step", frames) if frames else Text(
 # %% [markdown]
 # ## With four blocks
 #
-# The paper's headline curve is not from a two-block model. Its four-block model passes 80% by eight shots, where ratio matching has about 25%, so it must be combining examples.
+# The paper's headline curve is not from a two-block model. Its deep model reaches about 80% by eight shots, where ratio matching has about 25%, so it must be combining examples.
 #
 # Here is our four-block model. It has a smaller modulus, which helps ratio matching too, so judge it against the dashed line. [Chapter 4](04_skill_decomposition.ipynb) asks what any gap is made of.
 
-# %%
+# %% tags=["remove-input"]
 deep = study.subjects("deep")
 deep_references = oracle_curves(deep[0])
 figures.shot_curves(deep, deep_references)
 
-# %%
+# %% tags=["remove-input"]
 at = min(8, deep[0].data.shots)
 table(
     [f"After {at} examples, for each seed", "The model", "Ratio matching", "Regression"],
@@ -176,15 +176,15 @@ table(
 #
 # Now we lie to the model. We replace the $z$ of some examples with another number, and still score the last answer against the true rule.
 #
-# A ratio matcher is hurt only when the lie is on the query's own line. A solver that uses every example is exposed to every lie, but has the evidence to outvote it. To compare depths fairly, the two-block model here is trained on the same tasks and inputs as the four-block one.
+# A ratio matcher is hurt only when the lie is on the query's own line. A solver that uses every example is exposed to every lie, but has the evidence to outvote it. The two-block model here is trained on the same tasks and inputs as the four-block one, for the shorter time that it needs.
 
-# %%
+# %% tags=["remove-input"]
 compared = study.compared("twin", "deep")
 explorer(
     "Model", {subject.label: figures.corruption(subject) for subject in compared}, start=0
 )
 
-# %%
+# %% tags=["remove-input"]
 table(
     ["Wrong labels in the longest context", 0, 1, 2, 3, 4],
     [
@@ -201,7 +201,7 @@ table(
 #
 # ## Verdicts
 
-# %%
+# %% tags=["remove-input"]
 verdicts(study.judge(modular.CLAIMS[name] for name in ("G2", "G15")))
 
 # %% [markdown]

@@ -54,7 +54,7 @@ from grokking_book.modular import arithmetic, figures, oracles
 shallow = study.subjects("analysed")
 first, both = shallow[0], study.compared("analysed", "deep")
 
-# %%
+# %% tags=["remove-input"]
 stops = sorted({min(shots, first.data.shots) for shots in (1, 2, 4, 8, 13, 31)})
 everyone = study.compared("analysed", "deep", "sums", "plain")
 explorer(
@@ -63,13 +63,15 @@ explorer(
     start=len(stops) // 2,
 )
 
-# %%
+# %% tags=["remove-input"]
 Text(
     f"The rows are {'; '.join(subject.label for subject in everyone)}. Each stops at the longest context that it was trained on."
 )
 
 # %% [markdown]
-# Each example lights up one line through the origin, which wraps round the grid and so looks like a scatter. The right-hand column is the one to watch. Sparse green is luck, at a rate of $1/p$. Solid green would be regression.
+# Each example lights up one line through the origin, which wraps round the grid and so looks like a scatter. The right-hand column is the one to watch. Sparse green is luck, at a rate of $1/p$. Green that fills every gap is regression.
+#
+# Each row is a single context, so do not trust it too far. The *taught sums* model in particular can regress from some contexts and not from others, as we will see.
 #
 # ## The three skills, by hand
 #
@@ -96,7 +98,7 @@ one, two = (1, 2, 5), (3, 1, 4)  # two examples of z = 2x + 5y
 #
 # Averaging over many tasks, we split the queries in two. The matchable ones need skills 1 and 2. The rest need skill 3.
 
-# %%
+# %% tags=["remove-input"]
 groups = (
     [shallow]
     if study.checkpoint
@@ -146,7 +148,7 @@ table(
 #
 # Its curriculum opens each sequence with the inputs $(1, 0)$ and $(0, 1)$, whose answers are $a$ and $b$ themselves, and asks for sums of them. Then it moves those two inputs along the axes, and finally off them. So the fair question is whether its skill depends on having an example on each axis.
 
-# %%
+# %% tags=["remove-input"]
 taught = study.compared("sums")[0]
 prompts = taught.data.sets[tested]
 scores = modular.score(taught.model, prompts)
@@ -162,13 +164,13 @@ table(
 )
 
 # %% [markdown]
-# A high bottom row is real regression, on tasks that elimination cannot explain. High rows above it would be the general algorithm. The [recipes page](guide/recipes.md#the-search-for-regression) lists the other things that we tried.
+# If the row for two axes beats elimination, the model really is adding. The general algorithm would do as well in every row. The [recipes page](guide/recipes.md#the-search-for-regression) lists the other things that we tried.
 #
 # ## Where the heads look
 #
 # To rescale, a model must first gather each example's $x$, $y$ and $z$ in one place, and then find the example on the query's line. Both are jobs for attention.
 
-# %%
+# %% tags=["remove-input"]
 explorer(
     "Model", {subject.label: figures.attention_maps(subject) for subject in both}, start=0
 )
@@ -176,7 +178,7 @@ explorer(
 # %% [markdown]
 # A stripe beside the diagonal is a head that reads a fixed distance back. Scattered dots are a head that chooses by content. The table averages over sequences; its last column is the weight that a query puts on examples from its own line, when there is one.
 
-# %%
+# %% tags=["remove-input"]
 habits = {name: np.array(values) for name, values in first.measure("attention").items()}
 table(
     [first.label, "One back", "Two back", "Own line"],
@@ -197,7 +199,7 @@ table(
 #
 # To match lines, something must compute the ratio $y/x$. We draw a neuron as a $p \times p$ image of its activation for every query. Vertical stripes depend on $x$ alone and horizontal ones on $y$. A neuron of the ratio is constant along lines through the origin, which wrap into a lattice of dots.
 
-# %%
+# %% tags=["remove-input"]
 explorer(
     "Model", {subject.label: figures.neuron_gallery(subject) for subject in both}, start=0
 )
@@ -205,12 +207,12 @@ explorer(
 # %% [markdown]
 # The titles give the share of a neuron's variance that $x$, $y$ or the ratio explains, leaving out the row and column of zero. The first four columns are the best cases in their layer, so the fifth shows the median neuron, to keep us honest.
 #
-# If the ratio is written into the residual stream, two queries on one line should have similar states. Sorting the queries by ratio would then put blocks on the diagonal.
+# If the ratio is written into the *residual stream*, the vector that each token carries from block to block, two queries on one line should have similar states. Sorting the queries by ratio would then put blocks on the diagonal.
 
-# %%
+# %% tags=["remove-input"]
 explorer("Model", {subject.label: figures.similarity(subject) for subject in both}, start=0)
 
-# %%
+# %% tags=["remove-input"]
 table(
     ["Mean cosine", "Block", "Same ratio", "Different ratios"],
     [
@@ -225,7 +227,7 @@ table(
 # %% [markdown]
 # ## Which heads matter?
 #
-# Pictures show what a part does, not whether the model needs it. So we remove a head: we replace its output by its mean over many sequences, which keeps its typical size and erases its information.
+# Pictures show what a part does, not whether the model needs it. So we remove a head: we replace its output by its mean over many sequences, which keeps its typical size and erases its information. (By convention the heads' output is called `z`, which has nothing to do with our $z$.)
 
 # %%
 triples = first.data.sets[first.data.hardest][:128]
@@ -245,7 +247,7 @@ with hooks(first.model, {"blocks.0.z": patch(mean[:, 0], np.s_[:, :, 0])}):
 # %% [markdown]
 # The same for every head, on more sequences. Dark cells are heads that the model cannot do without.
 
-# %%
+# %% tags=["remove-input"]
 explorer(
     "Model", {group[0].label: figures.ablation(group) for group in groups[:2]}, start=0
 )
@@ -253,9 +255,9 @@ explorer(
 # %% [markdown]
 # ## Does it ever find $a$ and $b$?
 #
-# A ratio matcher has no need to. We fit a linear probe to each block's output at the query, and test it on other sequences. Two controls bracket the result: shuffled labels, which must fail, and the query's own $x$, which should succeed.
+# A ratio matcher has no need to. We fit a *probe*, a linear classifier, to each block's output at the query, and test it on other sequences. Two controls bracket the result: shuffled labels, which must fail, and the query's own $x$, which should succeed.
 
-# %%
+# %% tags=["remove-input"]
 names = {
     "a": "a",
     "b": "b",
@@ -279,7 +281,7 @@ table(
 #
 # ## Verdicts
 
-# %%
+# %% tags=["remove-input"]
 verdicts(
     study.judge(modular.CLAIMS[name] for name in ("G6", "G10", "G11", "G12", "G13", "G14"))
 )

@@ -9,7 +9,7 @@
 # %% [markdown]
 # # 5. The circle of circles
 #
-# Nobody told the model that its tokens are numbers, let alone how to multiply them. What did it invent?
+# The model has seen many products, but was never told that its tokens are numbers, let alone how to multiply them. What did it invent?
 #
 # Below is the output of one attention head, for every possible query, flattened to two dimensions. There is a cluster for each $x$, and each cluster has a point for each $y$.
 
@@ -46,16 +46,23 @@ from grokking_book.modular import arithmetic, circles, figures
 
 models = study.subjects("analysed")
 first = models[0]
-p, best = first.p, first.measure("circles")[0]
+p, rows = first.p, first.measure("circles")  # a row for each head, the best first
+best = rows[0]
 
-# %%
-figures.circle_of_circles(first)
 
-# %%
+def ratio(row):
+    return row["small"]["radius"] / row["big"]["radius"]
+
+
+# %% tags=["remove-input"]
+figures.circle_of_circles(first, best)
+
+# %% tags=["remove-input"]
 Text(
-    f"This is the model ({first.label}) with its best head. One circle explains {percent(best['big']['score'])} of the "
-    f"spread of the clusters, and {percent(best['small']['score'])} of the spread within them. The small rings have "
-    f"{percent(best['small']['radius'] / best['big']['radius'])} of the big ring's radius."
+    f"This is layer {best['layer'] + 1}, head {best['head'] + 1} ({first.label}). It is the roundest of the heads. "
+    f"One circle explains {percent(best['big']['score'])} of the spread of the clusters, and "
+    f"{percent(best['small']['score'])} of the spread within them. The small rings have {percent(ratio(best))} "
+    "of the big ring's radius."
 )
 
 # %% [markdown]
@@ -73,13 +80,13 @@ print(f"powers of {base} modulo {p}:", *powers)
 # %% [markdown]
 # The logarithm of $n$ is its place in that list: the $k$ for which $g^k = n$. The list repeats after $p - 1$ steps, so it is really a clock face.
 
-# %%
+# %% tags=["remove-input"]
 figures.clock(p, base)
 
 # %% [markdown]
 # On this clock, **multiplying is turning**, because $g^j \cdot g^k = g^{j+k}$. Dividing is turning back. Zero is no power of $g$, and has no place on the face.
 
-# %%
+# %% tags=["remove-input"]
 m, n = powers[-1], powers[1]
 j, k = powers.index(m), powers.index(n)
 Text(
@@ -93,15 +100,15 @@ Text(
 #
 # A model that wants to multiply should put each number at its place on such a clock. Principal component analysis (PCA) finds the plane in which the embeddings vary most, knowing nothing about logarithms.
 
-# %%
+# %% tags=["remove-input"]
 figures.embedding_rings(first)
 
-# %%
+# %% tags=["remove-input"]
 spectrum = torch.tensor(first.measure("embedding")["spectrum"])
-top = spectrum.topk(2)
+top = spectrum.topk(min(2, len(spectrum)))
 Text(
-    f"In logarithm order, frequencies {top.indices[0] + 1} and {top.indices[1] + 1} hold {percent(top.values.sum())} of the variance. "
-    f"In counting order, the best two hold {percent(torch.tensor(first.measure('embedding')['counting_spectrum']).topk(2).values.sum())}. "
+    f"In logarithm order, frequencies {' and '.join(str(k + 1) for k in top.indices.tolist())} hold {percent(top.values.sum())} of the variance. "
+    f"In counting order, the best two hold {percent(sum(sorted(first.measure('embedding')['counting_spectrum'])[-2:]))}. "
     f"The highest frequency, which tells even logarithms from odd, holds {percent(spectrum[-1])}."
 )
 
@@ -131,7 +138,7 @@ percent(power.max() / power.sum())
 # %% [markdown]
 # That is the big ring's score. The small rings' score is the same along $\log y$. A head's **circle score** is the lesser of the two, reduced further if the small rings are the larger. Points on a line score at most 0.5.
 
-# %%
+# %% tags=["remove-input"]
 table(
     [
         "Head",
@@ -150,25 +157,25 @@ table(
                     row["score"],
                     row["big"]["score"],
                     row["small"]["score"],
-                    row["small"]["radius"] / row["big"]["radius"],
+                    ratio(row),
                 )
             ),
             percent(sum(row["variance"][:2])),
         ]
-        for row in first.measure("circles")
+        for row in rows
     ],
 )
 
 # %% [markdown]
-# A head that reads mostly $x$ and a little $y$ draws a big ring of small rings. One that reads mostly $y$ draws the same thing inside out, and has a radius ratio above 1.
+# A head that reads mostly $x$ and a little $y$ draws a big ring of small rings. One that reads mostly $y$ draws the same thing inside out, and has a radius ratio above 1. If the ratio is tiny, the head attends almost wholly to $x$, and its small rings show only under the magnifying glass. The paper's are plain to see, so claim G7 asks for that too.
 #
 # Is this the mark of a model that generalises, or would any model show it? Here is the best head of every seed, then three controls: the same model before training, one trained on only a few tasks, and one trained with no curriculum.
 
-# %%
+# %% tags=["remove-input"]
 controls = [] if study.checkpoint else [first.at(0), *study.compared("memoriser", "plain")]
 figures.head_gallery(models + controls)
 
-# %%
+# %% tags=["remove-input"]
 table(
     ["Model", "Circle score", "Matchable queries solved", "On"],
     [
@@ -183,17 +190,28 @@ table(
     ],
 )
 
+# %% tags=["remove-input"]
+Text(
+    "A model's score needs its own baseline, since a ring of few points is easier to fit. Before training, these score "
+    + ", ".join(
+        f"{subject.at(0).measure('circles')[0]['score']:.2f} ({subject.name})"
+        for subject in controls[1:]
+    )
+    + ". The score ignores noise that averages out round a ring, so a blurred picture can still earn a middling one."
+    if controls
+    else "A checkpoint has no controls."
+)
+
 # %% [markdown]
 # ## Does the picture depend on the task?
 #
 # Taking logarithms is the same job whatever the rule. Fetching the right example is not. So a first-layer head should draw one picture in every context, and a later head a different one each time.
 
-# %%
-rows = first.measure("circles")
+# %% tags=["remove-input"]
 changeable = min(rows, key=lambda row: (-row["layer"], row["stability"]))
 figures.head_over_contexts(first, [best, changeable])
 
-# %%
+# %% tags=["remove-input"]
 Text(
     f"Across six contexts, {percent(best['stability'])} of the top head's variance stays put, and {percent(changeable['stability'])} of the bottom head's."
 )
@@ -201,12 +219,12 @@ Text(
 # %% [markdown]
 # ## Components 3 and 4
 #
-# The first two components are not the whole story. In the paper's model the next two pair up the clusters that are half a turn apart, which is what a clock of even frequency does. We keep the labels from the first picture.
+# The first two components are not the whole story. In the paper's model the next two pair up the clusters that are half a turn apart, which is what a clock of even frequency does. The labels are in the base of the head's first two components.
 
-# %%
-figures.circle_of_circles(first, first=2)
+# %% tags=["remove-input"]
+figures.circle_of_circles(first, best, first=2)
 
-# %%
+# %% tags=["remove-input"]
 later = best["later"]
 Text(
     f"They hold {percent(sum(best['variance'][2:]))} of the variance, with a ring score of {later['score']:.2f} at frequency "
@@ -220,7 +238,7 @@ Text(
 #
 # Drag the slider, and compare when the rings appear with when the accuracy rises.
 
-# %%
+# %% tags=["remove-input"]
 frames = {step: figures.circles_forming(first, step) for step in first.over_training()}
 explorer("Training step", frames) if frames else Text(
     "A checkpoint has no training history to show."
@@ -231,7 +249,7 @@ explorer("Training step", frames) if frames else Text(
 #
 # ## Verdicts
 
-# %%
+# %% tags=["remove-input"]
 verdicts(study.judge(modular.CLAIMS[name] for name in ("G7", "G8", "G9")))
 
 # %% [markdown]
@@ -245,7 +263,7 @@ import math
 {f: circles.base_for(f, p) for f in range(1, p // 2 + 1) if math.gcd(f, p - 1) == 1}
 
 # %% [markdown]
-# **2.** Are the strongest frequencies all that the model uses? Erase every other one from the embeddings of the non-zero numbers, keeping the top one, two or three, and score the model again.
+# **2.** Are the strongest frequencies all that the model uses? Keep only the top one, two or three in the embeddings of the non-zero numbers, and score the model again.
 
 # %% tags=["hide-cell"]
 import copy

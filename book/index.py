@@ -9,7 +9,7 @@
 # %% [markdown]
 # # The Grokking Book
 #
-# Show a small transformer a few examples of a rule that it has never met, and it can answer a new question about that rule. Nobody tells it how. Open it up, and you find that it has reinvented the slide rule.
+# Show a small transformer a few examples of a rule that it has never met, and it can answer a new question about that rule. We start it on easy cases, but never tell it how. Open it up, and you find that it has reinvented the slide rule.
 
 # %% tags=["remove-input"]
 from grokking_book import modular
@@ -30,9 +30,9 @@ Text(
 )
 
 # %% [markdown]
-# This book reruns [*Learning to grok*](https://arxiv.org/abs/2406.02550) (He, Doshi, Das and Gromov, NeurIPS 2024) at a size that fits a laptop. Every number and picture comes from a model that you can retrain, and every claim of the paper gets a verdict computed by code, including those that we could not reproduce.
+# This book reruns two papers from NeurIPS 2024 at a size that fits a laptop: [*Learning to grok*](https://arxiv.org/abs/2406.02550) (He, Doshi, Das and Gromov) in chapters 1 to 5, and [*Grokked Transformers are Implicit Reasoners*](https://arxiv.org/abs/2405.15071) (Wang, Yue, Su and Sun) in chapters 6 and 7. Every result of ours comes from a model that you can retrain, and each of the papers' main claims gets a verdict computed by code, including those that we could not reproduce.
 #
-# You need to know a little PyTorch and what attention is. The number theory is explained on the way.
+# *Grokking* is when a model fits its training data, and only much later finds the rule behind it. You need to know a little PyTorch and what attention is. The number theory is explained on the way.
 #
 # | Chapter | The question |
 # |---|---|
@@ -41,5 +41,7 @@ Text(
 # | [3. How many examples does it need?](03_shot_scaling.ipynb) | Which algorithm is it running, judged from outside? |
 # | [4. Taking the algorithm apart](04_skill_decomposition.ipynb) | Which heads and neurons do which step? |
 # | [5. The circle of circles](05_circle_of_circles.ipynb) | How does it represent numbers? |
+# | [6. Reasoning without writing anything down](06_implicit_reasoning.ipynb) | Can it combine facts that it has memorised, and how long does that take to learn? |
+# | [7. The circuits behind the reasoning](07_reasoning_circuits.ipynb) | Why does one kind of reasoning reach new facts, and another not? |
 #
 # In a hurry? The [scorecard](scorecard.ipynb) has every verdict on one page. To change a parameter and run a chapter yourself, see [Rerunning](guide/rerun.md).

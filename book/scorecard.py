@@ -13,7 +13,7 @@
 #
 # Each claim has a list of criteria, and a criterion must hold on every seed. The verdict is **reproduced** if all hold, **partly** if at least the first does, and **not reproduced** otherwise. It is **not run** if the runs that it needs are not stored.
 #
-# A verdict is about our small models. A claim that fails here may still be true at the paper's scale.
+# A verdict is about our small models. A claim that fails here may still be true at the paper's scale. The claims are in our words. We know some of He et al.'s only from their figures, code and replies to reviewers, and their threshold for a phase only from memory.
 
 # %% tags=["remove-input"]
 from grokking_book import catalogue

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import NullFormatter
 
 from ...core.store import Run
 from ...display.axes import accuracy_axis, key, legend
@@ -51,8 +52,10 @@ def small_world(world: World) -> Figure:
     return figure
 
 
-def step_axis(axes: Axes) -> None:
-    axes.set(xscale="log", xlabel="training step")
+def step_axis(axes: Axes, label: str = "training step") -> None:
+    axes.set(xscale="log", xlabel=label)
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    axes.xaxis.set_minor_formatter(NullFormatter())
 
 
 def _reference(axes: Axes, run: Run, split: str) -> None:
@@ -90,7 +93,8 @@ def lines(panels: Mapping[str, Mapping[float, Run]], in_epochs: bool = False) ->
         axes.legend(handles, [f"{value:g}" for value in line], loc="best", handlelength=1.2)
         axes.plot([], [], color=INK, linewidth=1.8, label=LABELS["id_test"])
         axes.plot([], [], color=INK, linewidth=0.7, linestyle="--", label=LABELS["train"])
-        axes.set(title=title, xscale="log", xlabel="epoch" if in_epochs else "training step")
+        axes.set_title(title)
+        step_axis(axes, "epoch" if in_epochs else "training step")
         _reference(axes, next(iter(line.values())), "id_test")
     legend(figure, 4)
     return figure
