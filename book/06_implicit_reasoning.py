@@ -276,6 +276,8 @@ figures.curves(
 )
 
 # %% [markdown]
+# A curve that is still climbing at the right-hand edge has been cut short. Raise `steps` to follow it further.
+#
 # ## A problem that needs a search
 #
 # The paper ends with a harder task. It starts from comparison, but the values of the OOD entities are **never stated**. The model sees only a few comparisons between them and ID entities. To compare two OOD entities it needs a proof like this one:
