@@ -14,9 +14,7 @@
 # We train one model for each cell below, all in the same way, and test each on the four sets of [chapter 1](01_task_construction.ipynb).
 
 # %% tags=["parameters", "hide-cell"]
-scale: str = (
-    "book"  # book (the shipped runs), quick (trains small ones) or paper (needs a GPU)
-)
+scale: str = "book"  # book (the shipped runs), quick (trains small ones) or paper (a GPU)
 seed: int = 0  # for the initial weights and the batches
 device: str = "auto"  # auto, cpu, cuda or mps
 fresh: bool = False  # train again, ignoring stored runs

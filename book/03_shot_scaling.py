@@ -14,9 +14,7 @@
 # The answer is a fingerprint. Each algorithm turns examples into accuracy at its own rate, so this one curve says which algorithm a model runs, before we open it up.
 
 # %% tags=["parameters", "hide-cell"]
-scale: str = (
-    "book"  # book (the shipped runs), quick (trains small ones) or paper (needs a GPU)
-)
+scale: str = "book"  # book (the shipped runs), quick (trains small ones) or paper (a GPU)
 seed: int = 0  # for the initial weights and the batches
 device: str = "auto"  # auto, cpu, cuda or mps
 fresh: bool = False  # train again, ignoring stored runs

@@ -20,9 +20,7 @@
 # To see, fix a task and some examples, and ask *every* possible query. The slider adds examples.
 
 # %% tags=["parameters", "hide-cell"]
-scale: str = (
-    "book"  # book (the shipped runs), quick (trains small ones) or paper (needs a GPU)
-)
+scale: str = "book"  # book (the shipped runs), quick (trains small ones) or paper (a GPU)
 seed: int = 0  # for the initial weights and the batches
 device: str = "auto"  # auto, cpu, cuda or mps
 fresh: bool = False  # train again, ignoring stored runs

@@ -14,9 +14,7 @@
 # Below is the output of one attention head, for every possible query, flattened to two dimensions. There is a cluster for each $x$, and each cluster has a point for each $y$.
 
 # %% tags=["parameters", "hide-cell"]
-scale: str = (
-    "book"  # book (the shipped runs), quick (trains small ones) or paper (needs a GPU)
-)
+scale: str = "book"  # book (the shipped runs), quick (trains small ones) or paper (a GPU)
 seed: int = 0  # for the initial weights and the batches
 device: str = "auto"  # auto, cpu, cuda or mps
 fresh: bool = False  # train again, ignoring stored runs

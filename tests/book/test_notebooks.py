@@ -133,7 +133,7 @@ def test_a_chapter_analyses_a_checkpoint_and_names_no_split(source, authors_file
 
 @pytest.mark.slow
 def test_the_papers_own_recipe_takes_steps():
-    run = get_run(modular.RECIPES["modular-paper"].config.set(steps=3, batch=16, warmup=0, evaluations=1, eval_size=4))
+    run = get_run(modular.RECIPES["modular-paper"].config.set(steps=3, batch=16, evaluations=1, eval_size=4))
     assert run.history["id_train/loss"][-1] < run.history["id_train/loss"][0]
 
 

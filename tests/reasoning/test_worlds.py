@@ -146,7 +146,8 @@ def test_names_are_distinct(config):
     ],
 )
 def test_the_papers_formats(recipe, split, pattern):
-    world = reasoning.RECIPES[recipe].config.set(end_token=True).task.build().world
+    order = {"attribute_first": False} if recipe == "comparison" else {}
+    world = reasoning.RECIPES[recipe].config.set(end_token=True, **order).task.build().world
     assert all(re.fullmatch(pattern, line) for line in world.read(world[split][:20]))
 
 
