@@ -68,12 +68,15 @@ def score(solver: Transformer | Oracle, triples: Tensor, p: int | None = None, s
     p = solver.shape.outputs if isinstance(solver, Transformer) else p
     if p is None:
         raise InputError("Scoring an oracle needs p.")
-    parts = []
-    for both in chunks(torch.stack([triples, triples if shown is None else shown], 1), 3 * triples.shape[1]):
-        chunk, read = both.unbind(1)
+    # Filled in place: small results kept from each chunk would fragment the heap, and memory would grow.
+    scores = Scores(*(torch.empty(triples.shape[:2], dtype=kind) for kind in (torch.float32,) * 2 + (torch.bool,) * 2))
+    columns = (chunks(whole, 3 * triples.shape[1]) for whole in (triples, triples if shown is None else shown, *scores))
+    for chunk, read, *places in zip(*columns, strict=True):
         log_p = predict(solver, read) if isinstance(solver, Transformer) else solver(read, p).log()
         best, target = log_p == log_p.amax(-1, keepdim=True), chunk[..., 2:]
         repeats = (chunk[:, :, None, :2] == chunk[:, None, :, :2]).all(-1).tril(-1).any(-1)
         right = best.gather(-1, target)[..., 0] / best.sum(-1)
-        parts.append((right, -log_p.gather(-1, target)[..., 0], matchable(chunk, p), ~repeats))
-    return Scores(*map(torch.cat, zip(*parts, strict=True)))
+        found = right, -log_p.gather(-1, target)[..., 0], matchable(chunk, p), ~repeats
+        for place, values in zip(places, found, strict=True):
+            place.copy_(values)
+    return scores
