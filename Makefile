@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/installed
-NBVAL := $(BIN)/pytest --nbval --nbval-current-env -p no:cacheprovider
+NBVAL := $(BIN)/pytest --nbval --nbval-current-env --nbval-sanitize-with tests/book/pictures.cfg -p no:cacheprovider
 
 .PHONY: book test test-slow test-gpu test-slurm notebooks lint site clean
 

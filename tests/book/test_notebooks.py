@@ -51,7 +51,7 @@ def test_stale_and_unexecuted_copies_are_caught():
     assert problems(source, chapters.read_source(source)) == ["unexecuted"]
 
 
-def test_nbval_catches_a_changed_number(tmp_path):
+def test_nbval_catches_a_changed_number(root, tmp_path):
     notebook = committed(chapters.find_chapter("2"))
     index = next(i for i, cell in enumerate(notebook.cells) if "Cells in each phase" in cell.source)
     notebook.cells = notebook.cells[: index + 1]
@@ -59,6 +59,7 @@ def test_nbval_catches_a_changed_number(tmp_path):
     data.update({kind: text.replace("6 blocks", "3 blocks") for kind, text in data.items()})
     nbformat.write(notebook, tmp_path / "changed.ipynb")
     line = [sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env", "changed.ipynb"]
+    line.append(f"--nbval-sanitize-with={root}/tests/book/pictures.cfg")
     result = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 1
     assert "1 failed, 4 passed" in result.stdout
