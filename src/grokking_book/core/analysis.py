@@ -28,17 +28,21 @@ def collect(model: Transformer, inputs: Tensor, point: str, at: int | slice = EV
     return torch.cat(parts, 1)
 
 
+def _state_names(model: Transformer) -> list[str]:
+    layers = model.config.layers
+    return [*(f"blocks.{layer}.resid_pre" for layer in range(layers)), f"blocks.{layers - 1}.resid_post"]
+
+
 def states(model: Transformer, inputs: Tensor) -> Tensor:
     """The residual stream [layers + 1, B, T, D]. Entry 0 is the embedding, and entry i follows block i."""
-    layers = model.config.layers
-    names = [*(f"blocks.{layer}.resid_pre" for layer in range(layers)), f"blocks.{layers - 1}.resid_post"]
+    names = _state_names(model)
     caches = [run_with_cache(model, chunk, names)[1] for chunk in chunks(inputs, inputs.shape[1])]
     return torch.stack([torch.cat([cache[name] for cache in caches]) for name in names])
 
 
 def planted(model: Transformer, donors: Tensor, layer: int, at: slice) -> AbstractContextManager[None]:
     """Inside the block, entry `layer` of `states` is replaced at positions `at` by that of `donors`."""
-    name = f"blocks.{layer}.resid_pre" if layer < model.config.layers else f"blocks.{layer - 1}.resid_post"
+    name = _state_names(model)[layer]
     return hooks(model, {name: patch(donors[layer, :, at].to(model.device), np.s_[:, at])})
 
 

@@ -41,6 +41,9 @@ class Study:
     `train=False`, a run that is not stored raises `NotRun`.
     """
 
+    changes: dict[str, Any]  # the settings that the reader gave
+    defining: Mapping[str, set[str]]  # by role: the settings that it keeps whatever the reader changes
+
     def __init__(self, given: Parameters, models: Mapping[str, RunConfig], roles: Iterable[str], train: bool) -> None:
         self.given, self.models, self.train = given, models, train
         self.device = choose_device(given.device)
@@ -54,7 +57,7 @@ class Study:
 
     def changes_for(self, role: str) -> dict[str, Any]:
         """The reader's changes that apply to a role."""
-        raise NotImplementedError
+        return self.changes | {name: self.models[role].flat()[name] for name in self.defining.get(role, ())}
 
     def config(self, role: str) -> RunConfig:
         """A role's config for the reader's seed and changes."""

@@ -55,6 +55,7 @@ class Study(study.Study):
     """The modular runs behind a chapter. The keywords are the chapter's parameters."""
 
     given: Parameters
+    defining = DEFINING
 
     def __init__(self, *roles: str, train: bool = True, **parameters: Any) -> None:
         given = Parameters.parse(parameters)
@@ -72,9 +73,6 @@ class Study(study.Study):
         if "cell" in roles:
             self._grid_configs("cell")
             self._depth_configs()
-
-    def changes_for(self, role: str) -> dict[str, Any]:
-        return self.changes | {name: self.models[role].flat()[name] for name in DEFINING.get(role, ())}
 
     def subjects(self, role: str) -> list[Subject]:
         """A role's models, one for each seed; the controls have one seed. A checkpoint replaces them all."""

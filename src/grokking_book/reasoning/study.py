@@ -40,6 +40,7 @@ class Study(study.Study):
     """The reasoning runs behind a chapter. The keywords are the chapter's parameters."""
 
     given: Parameters
+    defining = DEFINING
 
     def __init__(self, *roles: str, train: bool = True, **parameters: Any) -> None:
         given = Parameters.parse(parameters)
@@ -50,7 +51,7 @@ class Study(study.Study):
             self._line_configs(role, setting)
 
     def changes_for(self, role: str) -> dict[str, Any]:
-        changes = {name: value for name, value in self.changes.items() if name not in DEFINING.get(role, ())}
+        changes = super().changes_for(role)
         if role == "adamw" and "steps" in changes:  # it keeps its multiple of the usual steps
             changes["steps"] = (
                 changes["steps"] * self.models[role].train.steps // self.models["composition"].train.steps
