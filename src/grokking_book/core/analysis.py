@@ -87,13 +87,15 @@ def probe(train: Sequence[Tensor], test: Sequence[Tensor], shuffle: bool = False
     return float(classifier.score(test[0].numpy(), test[1].numpy()))
 
 
-def decodability(points: Tensor, labels: Tensor, k: int = 10) -> Tensor:
+def decodability(points: Tensor, labels: Tensor, k: int = 10, groups: Tensor | None = None) -> Tensor:
     """For each point of [..., N, D], whether its k nearest other points vote for its own label.
 
     Distance is Euclidean. Of labels with equal votes, the one that holds the nearest neighbour wins.
+    A point's neighbours come from outside its own group, if `groups` [N] are given.
     """
     points, k = points.double(), min(k, len(labels) - 1)
-    distance = torch.cdist(points, points) + torch.full((len(labels),), torch.inf).diag()
+    groups = torch.arange(len(labels)) if groups is None else groups
+    distance = torch.cdist(points, points).masked_fill(groups[:, None] == groups, torch.inf)
     neighbours = labels[distance.argsort(dim=-1, stable=True)[..., :k]]  # [..., N, k], nearest first
     votes = (neighbours[..., None] == neighbours[..., None, :]).sum(-1)
     return neighbours.gather(-1, votes.argmax(-1, keepdim=True))[..., 0] == labels

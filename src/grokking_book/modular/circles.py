@@ -4,13 +4,14 @@ import math
 from typing import Any, NamedTuple
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from ..core.analysis import collect, pca
 from ..core.model import Transformer
-from .arithmetic import logarithms, primitive_roots, tokens
+from .arithmetic import inverses, logarithms, primitive_roots, tokens
 from .data import Data
-from .skills import GRID_SHOTS
+from .skills import GRID_SHOTS, explained
 
 CONTEXTS = 6  # tasks and shot counts over which a head's picture is compared
 
@@ -122,4 +123,25 @@ def embedding_rings(model: Transformer, data: Data) -> dict[str, Any]:
         "spectrum": spectrum(embedding[order]),
         "counting_spectrum": spectrum(embedding),
         "ring": ring(pca(embedding, 2)[0][order])._asdict(),
+    }
+
+
+def main_frequencies(model: Transformer) -> list[int]:
+    """The frequencies, in logarithm order, that have a tenth of the strongest one's share of the embeddings."""
+    shares = spectrum(model.embed.weight.detach().cpu()[by_logarithm(model.shape.outputs)])
+    return [index + 1 for index, share in enumerate(shares) if share >= shares.max() / 10]
+
+
+def clock_progress(embedding: Tensor) -> dict[str, float]:
+    """How far the similarity of two non-zero numbers' embeddings [p, D] depends only on their `ratio`.
+
+    That is the share of the variance of their cosines that it explains: 1 for clocks of any frequencies.
+    Their `difference` is the control.
+    """
+    p, unit = len(embedding), F.normalize(embedding[1:] - embedding[1:].mean(0), dim=1)
+    m, n = 1 + (1 - torch.eye(p - 1)).nonzero().T
+    cosines = (unit @ unit.T)[m - 1, n - 1]
+    return {
+        "ratio": float(explained(cosines, m * inverses(p)[n] % p)[0]),
+        "difference": float(explained(cosines, (m - n) % p)[0]),
     }

@@ -46,6 +46,9 @@ class ModularConfig(TaskConfig):
     curriculum: tuple[Stage, ...] = Field((), description="stages before the uniform inputs; [] for none")
     eval_size: int = Field(256, ge=1, le=1_000_000, description="sequences in each evaluation set")
     data_seed: int = Field(0, ge=0, le=MAX_SEED, description="for the splits and the evaluation sets")
+    watch: Literal["nothing", "clocks", "tasks"] = Field(
+        "nothing", description="at each evaluation, also measure the embeddings' clocks, or those and task encoding"
+    )
 
     @field_validator("p")
     @classmethod

@@ -1,9 +1,10 @@
 """The analyses that are stored with a run, by name. Rename one when its meaning changes."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from . import behaviour, circles, skills
+from . import algorithm, behaviour, circles, quantities, skills
 
 MEASUREMENTS: dict[str, Callable[..., Any]] = {  # each takes (model, data)
     "shots": behaviour.shot_curves,
@@ -15,4 +16,8 @@ MEASUREMENTS: dict[str, Callable[..., Any]] = {  # each takes (model, data)
     "probes": skills.probes,
     "circles": circles.head_circles,
     "embedding": circles.embedding_rings,
+    "agreement": algorithm.agreement,
+    "frequencies": algorithm.frequency_ablation,
+    "quantities": quantities.clock_sites,
+    "one_shot_quantities": partial(quantities.clock_sites, shots=1),
 }

@@ -12,8 +12,10 @@ from ..core.model import Transformer
 from ..core.task import Batch, Task
 from ..errors import unknown
 from .arithmetic import examples, inverses, line_of, tokens
+from .circles import clock_progress
 from .config import ModularConfig, Stage
 from .data import Data, draw_sequences
+from .encoding import task_encoding
 from .measurements import MEASUREMENTS
 from .scoring import ANSWERS, score
 from .splits import EVALUATION, split_inputs, split_tasks
@@ -129,11 +131,14 @@ class ModularTask(Task):
 
     def evaluate(self, model: Transformer, final: bool) -> dict[str, float]:
         count = self.config.eval_size * (FINAL_EVALUATION if final else 1)
-        return {
-            f"{name}/{metric}": value
-            for name in SETS
-            for metric, value in score(model, self.sequences(name, count)).summary().items()
-        }
+        found = {name: score(model, self.sequences(name, count)).summary() for name in SETS}
+        if self.config.watch != "nothing":
+            found["clocks"] = clock_progress(model.embed.weight.detach().cpu())
+        if self.config.watch == "tasks":
+            for kind, name in (("id_tasks", "id_train"), ("ood_tasks", "ood_train")):
+                by_point = task_encoding(model, self.data(), name)
+                found[kind] = {metric: float(values.max()) for metric, values in by_point.items()}
+        return {f"{name}/{metric}": value for name, metrics in found.items() for metric, value in metrics.items()}
 
     def measurements(self) -> Mapping[str, Callable[[Transformer], Any]]:
         return {name: partial(measure, data=self.data()) for name, measure in MEASUREMENTS.items()}

@@ -45,6 +45,7 @@ class Sweep(Settings):
     set: dict[str, Any] = {}  # noqa: RUF012
     grid: dict[str, list[Any]] = {}  # noqa: RUF012
     seeds: list[Any] | None = Field(None, min_length=1)
+    reseed_data: bool = False  # each seed draws its own data too
     slurm: Slurm = Slurm()
     ships: Literal["metrics", "weights"] = "metrics"
 
@@ -66,6 +67,8 @@ class Sweep(Settings):
         for name in (*self.set, *self.grid):
             if (name in self.set and name in self.grid) or (name == "seed" and self.seeds):
                 raise InputError(f"{name!r} is given twice among set, grid and seeds. Keep one.")
+        if self.reseed_data and "data_seed" in (*self.set, *self.grid):
+            raise InputError("reseed_data sets data_seed, which is given too. Keep one.")
         axes = self.grid | ({"seed": self.seeds} if self.seeds else {})
         for name, values in axes.items():
             if not values:
@@ -77,6 +80,8 @@ class Sweep(Settings):
         start = base(self.recipe)
         points = (dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values()))
         configs = (start.set(**self.set, **point) for point in points)
+        if self.reseed_data:
+            configs = (config.set(data_seed=config.flat()["seed"]) for config in configs)
         return list({config.key: config for config in configs}.values())
 
     def label(self, config: Work) -> str:

@@ -1,0 +1,68 @@
+"""Han et al.'s two tests, decodability and task vectors, with a task (a, b) as the concept."""
+
+import torch
+from torch import Tensor
+
+from ..core.activations import hooks, run_with_cache
+from ..core.analysis import by_label, chunks, decodability, shuffled
+from ..core.model import Transformer
+from .arithmetic import examples, line_of, tokens
+from .data import Data
+from .quantities import stream_points
+
+TASKS, PROMPTS = 4, 400
+
+
+def task_prompts(data: Data, name: str) -> tuple[Tensor, Tensor, Tensor]:
+    """Triples [B, N, 3] of a set's first few tasks, on familiar inputs; those tasks; and which one each prompt has."""
+    inputs, tasks = data.sets[data.familiar][:PROMPTS, :, :2], data.tasks[name][:TASKS].unique(dim=0)
+    labels = torch.arange(len(inputs)) % len(tasks)
+    return examples(tasks[labels], inputs, data.p), tasks, labels
+
+
+def query_states(model: Transformer, triples: Tensor) -> Tensor:
+    """[points, B, D]: the residual stream at the last token, after each attention and each MLP."""
+    points = stream_points(model)
+    caches = (run_with_cache(model, tokens(part), points)[1] for part in chunks(triples, 3 * triples.shape[1]))
+    return torch.cat([torch.stack([cache[point][:, -1] for point in points]) for cache in caches], 1)
+
+
+@torch.no_grad()
+def steered(model: Transformer, triples: Tensor, point: str, shifts: Tensor) -> Tensor:
+    """The model's last answers when `shifts` [B, D] are added to the last token's state."""
+
+    def add(stream: Tensor) -> Tensor:
+        return torch.cat([stream[:, :-1], stream[:, -1:] + shifts[:, None].to(stream)], 1)
+
+    with hooks(model, {point: add}):
+        return model(tokens(triples).to(model.device))[:, -1].argmax(-1).cpu()
+
+
+def task_encoding(model: Transformer, data: Data, name: str) -> dict[str, Tensor]:
+    """At each point of the stream, for a set's first four tasks, each beside the same with shuffled labels.
+
+    `decodability` takes its neighbours from queries on other lines, since on one line the answer gives the task away.
+    `switched` is how often the model gives another task's answer, where that differs, once the difference of the
+    two tasks' mean states is added. The means come from other prompts.
+    """
+    triples, tasks, labels = task_prompts(data, name)
+    states, lines = query_states(model, triples), line_of(triples[:, -1, :2], data.p)
+    half = len(triples) // 2
+    test, own = triples[half:], labels[half:]
+    other = (own + 1 + torch.arange(len(own)) // len(tasks) % max(1, len(tasks) - 1)) % len(tasks)
+    wanted = examples(tasks[other], test[:, -1:, :2], data.p)[:, 0, 2]
+
+    def switched(named: Tensor) -> Tensor:
+        vectors = by_label(states[:, :half].mT, named).mT  # [points, tasks, D]
+        answers = [
+            steered(model, test, point, means[other] - means[own])
+            for point, means in zip(stream_points(model), vectors, strict=True)
+        ]
+        return (torch.stack(answers) == wanted)[:, wanted != test[:, -1, 2]].float().mean(1)
+
+    return {
+        "decodability": decodability(states, labels, groups=lines).float().mean(1),
+        "shuffled_decodability": decodability(states, shuffled(labels), groups=lines).float().mean(1),
+        "switched": switched(labels[:half]),
+        "shuffled_switched": switched(shuffled(labels[:half])),
+    }

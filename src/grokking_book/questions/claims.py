@@ -1,0 +1,249 @@
+"""Our own claims, X1 to X6. A criterion must hold on every seed that judges it, unless it says otherwise."""
+
+import sys
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..core.claims import Claim, Finding, claim, decimals, final, gather, number, percent
+from ..core.store import Run
+from ..modular.claims.common import SMALL, across, generalise, runs_of
+from ..modular.phases import THRESHOLD
+from .readings import DECOY, FORMED, HARDEST, STEPS, UNSEEN, best_site, clocks_form, rises, setbacks, turned, weights
+from .study import CURRICULA, SHAPES, Study
+
+CHAPTER = "10_open_questions"
+TWO_SETTINGS = (
+    "p = 13 with the curriculum and p = 7 without, where larger moduli do not train. Accuracy is on unseen tasks "
+    "with seen inputs, and each seed draws its own tasks and inputs."
+)
+
+
+def _all(*groups: dict[object, list[Run]] | dict[str, list[Run]] | dict[int, list[Run]]) -> list[Run]:
+    return [run for group in groups for runs in group.values() for run in runs]
+
+
+@claim(
+    "X1",
+    CHAPTER,
+    "The two-block model answers with an example's slope z/x times the query's x, on a few clocks.",
+    paper="A written algorithm gives the model's answers, and turning any clock that it uses changes the model's "
+    "answer as it changes the algorithm's.",
+    criteria=[
+        "the model generalises, and the written algorithm gives its answer on 95% of the matchable queries",
+        "with only its main frequencies, at most four, the model keeps 95% accuracy; without them it has under 10%",
+        "turning x's clock one step before the last MLP multiplies 90% of the answers by the base, and turning "
+        "y's under 10%",
+        "turning the query's line, the example's slope or the fetched slope gives the predicted answer on 90%",
+    ],
+    departures=f"Clocks are turned on prompts of four examples with no zero. {SMALL}",
+    section="The algorithm in twenty lines",
+)
+def algorithm(study: Study) -> Finding:
+    models = study.subjects
+    agrees, untrained = across(models, "agreement", "matchable"), models[0].at(0)
+    main = [model.measure("frequencies")["main"] for model in models]
+    only, without = (across(models, "frequencies", key) for key in ("only", "without"))
+    *others, x = (turned(models, *step) for step in STEPS.values())
+    decoy = turned(models, *DECOY)
+    return Finding(
+        f"Agreement {percent(agrees)}. With only its {', '.join(str(len(one)) for one in main)} main frequencies "
+        f"{percent(only)}; without them {percent(without)}. Turning x: {percent(x)}; the worst other step: "
+        f"{percent(np.min(others, 0))}.",
+        f"Agreement with the untrained model {percent(across([untrained], 'agreement', 'matchable'))}. "
+        f"Turning y: {percent(decoy)}.",
+        [
+            generalise(models) and (agrees >= 0.95).all(),
+            max(map(len, main)) <= 4 and ((only >= 0.95) & (without < 0.1)).all(),
+            ((x >= 0.9) & (decoy < 0.1)).all(),
+            (np.array(others) >= 0.9).all(),
+        ],
+        runs_of(models),
+    )
+
+
+@claim(
+    "X2",
+    CHAPTER,
+    "The coefficient that the model computes with is the slope, and not the scale factor.",
+    paper="The slope's clock can be read and turned. The scale factor's cannot be turned at any site, even where "
+    "it can be read.",
+    criteria=[
+        "the model generalises; at the query's y token a probe reads the slope on 90% of the prompts, and turning "
+        "it multiplies 90% of the answers",
+        "at no site does turning the scale factor multiply 10% of the answers, with one example or with four",
+        "with four examples, no site's probe reads the scale factor on half of the prompts",
+    ],
+    departures="The probes are linear, onto the embeddings' own clocks, at three tokens of the residual stream. "
+    f"{SMALL}",
+    section="Where are the coefficients?",
+)
+def coefficients(study: Study) -> Finding:
+    models = study.subjects
+    read, works = (best_site(models, test, "slope", token="query's y") for test in ("read", "turned"))
+    scale = best_site(models, "read", "scale")
+    scale_works = np.maximum(*(best_site(models, "turned", "scale", one_shot) for one_shot in (False, True)))
+    untrained = (best_site([models[0].at(0)], test, "slope", token="query's y") for test in ("read", "turned"))
+    return Finding(
+        f"Slope: read {percent(read)}, turned {percent(works)}. Scale factor, at its best site: read "
+        f"{percent(scale)} with four examples and {percent(best_site(models, 'read', 'scale', True))} with one, "
+        f"turned {percent(scale_works)}.",
+        "The untrained model's slope: read {}, turned {}.".format(*map(percent, untrained)),
+        [generalise(models) and ((read >= 0.9) & (works >= 0.9)).all(), (scale_works < 0.1).all(), (scale < 0.5).all()],
+        runs_of(models),
+    )
+
+
+@claim(
+    "X3",
+    CHAPTER,
+    "The clocks form before accuracy on unseen tasks begins to rise.",
+    paper="The share of the embeddings' cosines that the ratio of two numbers explains gets high while accuracy is "
+    "still near chance, even when no curriculum teaches multiplication first.",
+    criteria=[
+        "with no curriculum, the measure reaches 0.8 before accuracy has come a quarter of the way from chance to "
+        "100%, and accuracy ends above 75%",
+        "the same holds with the curriculum",
+        "the same measure for the difference of two numbers never reaches 0.8",
+    ],
+    departures=f"{TWO_SETTINGS} The models are small, and are trained with Muon.",
+    section="Do the circles come before the jump?",
+)
+def progress(study: Study) -> Finding:
+    runs = {role: study.cells(role)["neither"] for role in ("unguided", "guided")}
+    control = max(run.curve("clocks/difference").max() for run in _all(runs))
+    return Finding(
+        " ".join(
+            f"{CURRICULA[role].capitalize()}, the clocks form at step {number(clocks_form(seeds))}, and accuracy "
+            f"stirs at {number(rises(seeds, 0.25))}."
+            for role, seeds in runs.items()
+        ),
+        f"The difference explains at most {control:.2f}, in any run at any step.",
+        [
+            *(
+                ((clocks_form(seeds) < rises(seeds, 0.25)) & (final(seeds, UNSEEN) > THRESHOLD)).all()
+                for seeds in runs.values()
+            ),
+            control < FORMED,
+        ],
+        _all(runs),
+    )
+
+
+@claim(
+    "X4",
+    CHAPTER,
+    "The rectangle rule and balanced batches affect only how steady training is.",
+    paper="As the authors expected: with or without them a model generalises as well and about as soon, and with "
+    "them it has smaller setbacks.",
+    criteria=[
+        "in each setting, the four combinations' mean final accuracies are above 75% and within 10 points",
+        "in each setting, their median steps to come half way from chance to 100% are within a factor of 1.5",
+        "with both, the loss on unseen tasks has smaller setbacks than with neither, in each setting",
+    ],
+    departures=f"{TWO_SETTINGS} A batch holds two sequences for each of 32 tasks, where the paper's holds two for "
+    "each of 512. The models are small, and are trained with Muon.",
+    section="Do rectangles and balanced batches matter?",
+)
+def devices(study: Study) -> Finding:
+    cells = {name: study.cells(role) for role, name in CURRICULA.items()}
+    ends = {name: np.array([final(runs, UNSEEN).mean() for runs in one.values()]) for name, one in cells.items()}
+    jumps = {name: np.array([np.median(rises(runs, 0.5)) for runs in one.values()]) for name, one in cells.items()}
+    return Finding(
+        "For neither, rectangles, balanced batches and both. "
+        + " ".join(
+            f"{name.capitalize()}: accuracy {percent(ends[name])}, half way at step {number(jumps[name])}, with "
+            f"setbacks of {number([setbacks(runs).mean() for runs in one.values()], 3)}."
+            for name, one in cells.items()
+        ),
+        "With neither, the seeds are half way at step "
+        + " and at ".join(f"{number(rises(one['neither'], 0.5))} {name}" for name, one in cells.items())
+        + ".",
+        [
+            all(values.min() > THRESHOLD and np.ptp(values) <= 0.1 for values in ends.values()),
+            all(np.isfinite(steps).all() and steps.max() <= 1.5 * steps.min() for steps in jumps.values()),
+            all((setbacks(one["both"]) < setbacks(one["neither"])).all() for one in cells.values()),
+        ],
+        _all(*cells.values()),
+    )
+
+
+def _solved_at(runs: Sequence[Run]) -> np.ndarray:
+    return np.array([run.reaches(UNSEEN, THRESHOLD) for run in runs])
+
+
+@claim(
+    "X5",
+    CHAPTER,
+    "MLPs speed learning, but attention alone can generalise.",
+    paper="With as many weights in attention alone, a model solves unseen tasks too, even with two blocks. It takes "
+    "longer.",
+    criteria=[
+        "an attention-only shape solves 75% of the matchable queries of unseen tasks and inputs",
+        "the one with two blocks does",
+        "the model with MLPs reaches 75% on unseen tasks in under half the steps of either",
+    ],
+    departures="Every shape has the recipe that was tuned for the model with MLPs, at p = 13. LayerNorm and softmax "
+    f"remain, and neither is linear. {SMALL}",
+    section="Are MLPs needed?",
+)
+def attention_only(study: Study) -> Finding:
+    shapes = study.shapes()
+    control, wide, tall = (shapes[name] for name in SHAPES.values())
+    solves = [(final(runs, HARDEST) >= THRESHOLD).all() for runs in (wide, tall)]
+
+    def told(name: str) -> str:
+        return (
+            f"{name.capitalize()} ({weights(shapes[name][0]):,} weights): {percent(final(shapes[name], HARDEST))}, "
+            f"and 75% on unseen tasks at step {number(_solved_at(shapes[name]))}."
+        )
+
+    return Finding(
+        f"{told(SHAPES['wide'])} {told(SHAPES['tall'])}",
+        told(SHAPES["with_mlps"]),
+        [any(solves), solves[0], (2 * _solved_at(control) < np.minimum(_solved_at(wide), _solved_at(tall))).all()],
+        _all(shapes),
+    )
+
+
+@claim(
+    "X6",
+    CHAPTER,
+    "A model that memorises its tasks encodes them, and one that generalises does not.",
+    paper="Han et al.'s decodability and task vectors find (a, b) before the phase transition. After it they find "
+    "nothing, even for the same training tasks.",
+    criteria=[
+        "at each depth, the model with the fewest tasks fails on unseen ones and has a decodability of 0.9; the one "
+        "with the most solves 75% and has under 0.4, on seen and unseen tasks alike",
+        "a task vector switches half of the first model's answers to its own task's, and under 15% of the second's",
+    ],
+    departures="Four tasks are told apart, so chance is 0.25. Neighbours come from queries on other lines. Each figure "
+    f"is the best over the last token's states, and a task vector is added as a difference of two means. {SMALL}",
+    section="Is concept encoding at work here too?",
+)
+def concept_encoding(study: Study) -> Finding:
+    lines = study.lines()
+    few, many = ([run for line in lines.values() for run in line[pick(line)]] for pick in (min, max))
+
+    def highest(metric: str) -> np.ndarray:
+        return np.maximum(final(many, f"id_tasks/{metric}"), final(many, f"ood_tasks/{metric}"))
+
+    return Finding(
+        " ".join(
+            f"{depth} blocks, {n} tasks: decodability {decimals(final(line[n], 'id_tasks/decodability'))}, switched "
+            f"{percent(final(line[n], 'id_tasks/switched'))}."
+            for depth, line in lines.items()
+            for n in (min(line), max(line))
+        ),
+        f"With shuffled labels, decodability is at most {decimals(final(few + many, 'id_tasks/shuffled_decodability').max())}"
+        f", and at most {percent(final(few + many, 'id_tasks/shuffled_switched').max())} of the answers switch.",
+        [
+            ((final(few, UNSEEN) < THRESHOLD) & (final(few, "id_tasks/decodability") >= 0.9)).all()
+            and ((final(many, UNSEEN) >= THRESHOLD) & (highest("decodability") < 0.4)).all(),
+            (final(few, "id_tasks/switched") >= 0.5).all() and (highest("switched") < 0.15).all(),
+        ],
+        few + many,
+    )
+
+
+CLAIMS: dict[str, Claim[Study]] = gather(sys.modules[__name__])

@@ -1,0 +1,54 @@
+"""The numbers that the claims, figures and tables read off runs and measurements."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..core.store import Run
+from ..modular.subject import Subject
+
+UNSEEN = "ood_train/matchable"  # unseen tasks; a small p leaves too few unseen inputs for a steady curve
+HARDEST = "ood_test/matchable"
+FORMED = 0.8  # the progress measure, once the clocks are there
+# The steps of the written algorithm: (the quantity that it uses, the token, the point of the stream).
+STEPS = {
+    "the query's line, after block 1": ("line", "query's y", "blocks.0.resid_post"),
+    "the example's slope, after block 1": ("slope", "example's z", "blocks.0.resid_post"),
+    "the fetched slope, before the last MLP": ("slope", "query's y", "blocks.1.resid_mid"),
+    "the query's x, before the last MLP": ("x", "query's y", "blocks.1.resid_mid"),
+}
+DECOY = ("y", "query's y", "blocks.1.resid_mid")  # as plain to read there as x, and unused by the written algorithm
+
+
+def turned(models: Sequence[Subject], quantity: str, token: str, point: str) -> np.ndarray:
+    """[seeds]: how often turning one clock gives the predicted answer."""
+    sites = [{(row["token"], row["point"]): row for row in model.measure("quantities")} for model in models]
+    return np.array([rows[token, point]["turned"][quantity] for rows in sites], dtype=float)
+
+
+def best_site(
+    models: Sequence[Subject], test: str, quantity: str, one_shot: bool = False, token: str | None = None
+) -> np.ndarray:
+    """[seeds]: the highest share `read` or `turned` at any site, or at any of one token's."""
+    tables = [model.measure("one_shot_quantities" if one_shot else "quantities") for model in models]
+    return np.array([max(row[test][quantity] for row in rows if token in (None, row["token"])) for rows in tables])
+
+
+def clocks_form(runs: Sequence[Run]) -> np.ndarray:
+    """The step at which each run's progress measure first reaches `FORMED`."""
+    return np.array([run.reaches("clocks/ratio", FORMED) for run in runs])
+
+
+def rises(runs: Sequence[Run], share: float) -> np.ndarray:
+    """The step at which each run's accuracy on unseen tasks has first come a share of the way from chance to 100%."""
+    return np.array([run.reaches(UNSEEN, share + (1 - share) / run.task.shape.outputs) for run in runs])
+
+
+def setbacks(runs: Sequence[Run]) -> np.ndarray:
+    """For each run, the mean rise in loss on unseen tasks from one evaluation to the next; a fall counts as none."""
+    return np.array([np.diff(run.curve("ood_train/loss")).clip(0).mean() for run in runs])
+
+
+def weights(run: Run) -> int:
+    """How many parameters a run's model has."""
+    return sum(weight.numel() for weight in run.model(0).parameters())

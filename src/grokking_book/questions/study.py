@@ -1,0 +1,82 @@
+"""Which runs answer the open questions, at a scale and with a reader's changes."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, TypeVar
+
+from ..core import study
+from ..core.config import RunConfig
+from ..core.store import Run
+from ..modular.study import NAMES
+from ..modular.subject import Subject
+from .plans import PLANS
+
+Key = TypeVar("Key")
+CURRICULA = {"guided": "with the curriculum", "unguided": "with no curriculum"}
+DEVICES = {  # the paper's two ways to steady training
+    "neither": {"task_rule": "random", "balanced": False},
+    "rectangles": {"task_rule": "rectangle", "balanced": False},
+    "balanced": {"task_rule": "random", "balanced": True},
+    "both": {"task_rule": "rectangle", "balanced": True},
+}
+SHAPES = {"with_mlps": "with MLPs", "wide": "attention only, wide", "tall": "attention only, deep"}
+
+
+class Parameters(study.Parameters):
+    """What a reader can set. None keeps the scale's own value."""
+
+    p: int | None = None
+    steps: int | None = None
+
+
+class Study(study.Study):
+    """The runs behind the open questions. The keywords are the chapter's parameters."""
+
+    given: Parameters
+    settings = ("p", "steps")
+    defining = {"memoriser": {"n_tasks"}, "unguided": {"p"}}  # noqa: RUF012
+
+    def __init__(self, *roles: str, train: bool = True, **parameters: Any) -> None:
+        given = Parameters.parse(parameters)
+        self.plan = PLANS[given.scale]
+        super().__init__(given, self.plan.models, roles, train)
+        self._cells = {role: self._cell_configs(role) for role in CURRICULA}  # now, since rectangles may not fit
+
+    @cached_property
+    def subjects(self) -> list[Subject]:
+        """The two-block model of chapters 4 and 5, for each seed."""
+        return [Subject(NAMES["analysed"], run, self.given.device) for run in self.seeded("analysed", weights=True)]
+
+    @cached_property
+    def memoriser(self) -> Subject:
+        """The same model trained on a few tasks, for the first seed."""
+        return Subject(NAMES["memoriser"], self.single("memoriser", weights=True), self.given.device)
+
+    def _cell_configs(self, role: str) -> dict[str, list[RunConfig]]:
+        # One draw of the tasks could flatter either rule, so each seed draws its own.
+        return {
+            name: [self.config(role).set(**settings, seed=seed, data_seed=seed) for seed in self.seeds]
+            for name, settings in DEVICES.items()
+        }
+
+    def _table(self, configs: Mapping[Key, list[RunConfig]]) -> dict[Key, list[Run]]:
+        self.runs(config for seeds in configs.values() for config in seeds)
+        return {key: self.runs(seeds) for key, seeds in configs.items()}
+
+    def cells(self, role: str) -> dict[str, list[Run]]:
+        """The seeds' runs with neither, either and both of the paper's devices, for a role in `CURRICULA`."""
+        return self._table(self._cells[role])
+
+    def shapes(self) -> dict[str, list[Run]]:
+        """The seeds' runs with MLPs, and with as many weights in attention alone."""
+        return {name: self.seeded(role) for role, name in SHAPES.items()}
+
+    def lines(self) -> dict[int, dict[int, list[Run]]]:
+        """The seeds' runs across the phase transition, by depth and then by task count."""
+        lines = {}
+        for role, usual in self.plan.task_counts.items():
+            base = self.config(role)
+            counts = dict.fromkeys(min(n, int(0.8 * base.flat()["p"] ** 2) // 4 * 4) for n in usual)
+            configs = {n: [base.set(n_tasks=n, seed=seed) for seed in self.seeds] for n in counts}
+            lines[base.model.depth] = self._table(configs)
+        return lines
