@@ -1,8 +1,12 @@
 """Every recipe and claim of the book, gathered from the paper packages."""
 
-from . import concepts, modular, reasoning
-from .core.claims import Result
+from collections.abc import Mapping
+from typing import Any
+
+from . import concepts, modular, questions, reasoning
+from .core.claims import Claim, Result
 from .core.config import Recipe
+from .core.study import Study
 from .errors import unknown
 
 RECIPES: dict[str, Recipe] = modular.RECIPES | reasoning.RECIPES | concepts.RECIPES
@@ -16,9 +20,9 @@ def recipe(name: object) -> Recipe:
 
 def verdicts() -> list[Result]:
     """Every claim, judged on the stored runs at book scale. Trains nothing."""
-    results = [
-        result
-        for paper in (modular, reasoning, concepts)
-        for result in paper.Study(train=False).judge(paper.CLAIMS.values())
+    judged: list[tuple[Study, Mapping[str, Claim[Any]]]] = [
+        *((paper.Study(train=False), paper.CLAIMS) for paper in (modular, reasoning, concepts)),
+        (concepts.LanguageStudy(train=False), concepts.LANGUAGE_CLAIMS),
+        (questions.Study(train=False), questions.CLAIMS),
     ]
-    return results + concepts.LanguageStudy(train=False).judge(concepts.LANGUAGE_CLAIMS.values())
+    return [result for study, claims in judged for result in study.judge(claims.values())]

@@ -247,7 +247,9 @@ def claims(as_json: Json = False) -> None:
     from .catalogue import verdicts
 
     results = verdicts()
-    text = "\n".join(f"{row.id:4} {row.verdict:15} {row.statement}\n{'':21}{row.value}" for row in results)
+    text = "\n".join(
+        f"{row.id:4} {row.verdict:15} {'Ours: ' * row.ours}{row.statement}\n{'':21}{row.value}" for row in results
+    )
     _print([asdict(row) for row in results], as_json, text)
 
 

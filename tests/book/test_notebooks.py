@@ -119,7 +119,7 @@ def test_a_chapter_runs_from_nothing_at_quick_scale(source, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("source", CHAPTERS[1:5], **by_name)
+@pytest.mark.parametrize("source", [*CHAPTERS[1:5], CHAPTERS[9]], **by_name)
 def test_a_chapter_works_at_another_modulus(source, tmp_path):
     chapters.rerun(source.stem, {"scale": "quick", "p": "17", "steps": "10"}, tmp_path / "out")
     assert "p = 17" in shown(tmp_path / "out")

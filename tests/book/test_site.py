@@ -100,7 +100,7 @@ def test_a_page_works_on_a_phone(visit, address, name):
     assert (SITE / f"{name}.html").stat().st_size < 4e6
 
 
-@pytest.mark.parametrize("name", [name for name in PAGES if re.match(r"book/(index|\d)", name)])
+@pytest.mark.parametrize("name", [name for name in PAGES if re.match(r"book/(index|in_common|\d)", name)])
 def test_figures_are_legible_in_the_dark_and_name_their_runs(visit, name):
     page = visit(name, color_scheme="dark")
     assert page.locator("html").get_attribute("data-theme") == "dark"
@@ -120,7 +120,8 @@ def test_the_scorecard_shows_each_claim_and_links_to_its_evidence(visit):
         card = page.locator(f"#{result.id}")
         assert page.locator(f".chips a[href='#{result.id}']").is_visible()
         assert card.locator(".chip").inner_text()[2:] == result.verdict
-        assert all(word in card.inner_text() for word in ("The paper.", "Ours.", "Departures."))
+        sides = ("Our prediction.", "Measured.") if result.ours else ("The paper.", "Ours.")
+        assert all(word in card.inner_text() for word in (*sides, "Departures."))
         assert re.fullmatch(rf"{result.chapter}\.html#[\w-]+", card.locator("a").get_attribute("href"))
 
 

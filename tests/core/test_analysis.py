@@ -38,3 +38,9 @@ def test_decodability_is_leave_one_out_knn():
 def test_a_tied_vote_goes_to_the_nearest_neighbour():
     points = torch.tensor([[0.0], [1.0], [2.5]])
     assert decodability(points, torch.tensor([1, 1, 0]), k=2).tolist() == [True, True, False]
+
+
+def test_neighbours_can_be_kept_from_a_points_own_group():
+    points, labels = torch.tensor([[0.0], [0.1], [1.0], [1.1]]), torch.tensor([0, 0, 1, 1])
+    assert decodability(points, labels, k=1).all()
+    assert not decodability(points, labels, k=1, groups=labels).any()

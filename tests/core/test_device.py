@@ -58,7 +58,7 @@ class TestOnCuda:
         )
         torch.testing.assert_close(here, there, atol=1e-3, rtol=1e-3)
 
-    @pytest.mark.parametrize("chapter", range(1, 10))
+    @pytest.mark.parametrize("chapter", range(1, 11))
     def test_a_chapter_runs(self, command, chapter):
         result = command("run", chapter, "-p", "device", "cuda", "-p", "scale", "quick")
         assert result.returncode == 0, result.stderr

@@ -23,6 +23,13 @@ def test_a_file_expands_to_its_grid(read):
     assert points == [(9, depth, alpha, seed) for depth in (1, 2) for alpha in (0.5, 0.6) for seed in (0, 1)]
 
 
+def test_each_seed_can_draw_its_own_data(read):
+    text = "recipe: modular\nseeds: [3, 4]\nreseed_data: true"
+    assert [(config.seed, config.task.data_seed) for config in read(text).configs()] == [(3, 3), (4, 4)]
+    with pytest.raises(InputError, match="reseed_data sets data_seed"):
+        read(text + "\nset: {data_seed: 1}").configs()
+
+
 def test_it_is_read_as_meant(read):
     [config] = read(
         "\ufeffrecipe: modular\r\nset:\r\n  lr: 1e-3\r\n  steps: 1e3\r\n  mlp: none\r\ngrid:\r\n  depth: "

@@ -70,6 +70,7 @@ class Result:
     seeds: list[int] = field(default_factory=list)
     runs: list[str] = field(default_factory=list)
     section: str = "Verdicts"
+    ours: bool = False
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,7 @@ class Claim(Generic[Evidence]):
     chapter: str
     measure: Callable[[Evidence], Finding]
     section: str = "Verdicts"  # the chapter's heading above the evidence
+    ours: bool = False  # the book's own claim, whose `paper` is what we predicted
 
     def unjudged(self, reason: str) -> Result:
         return Result(
@@ -94,6 +96,7 @@ class Claim(Generic[Evidence]):
             "not run",
             reason,
             section=self.section,
+            ours=self.ours,
         )
 
     def judge(self, evidence: Evidence) -> Result:
@@ -121,9 +124,10 @@ def claim(
     criteria: Sequence[str],
     departures: str,
     section: str = "Verdicts",
+    ours: bool = False,
 ) -> Callable[[Callable[[Evidence], Finding]], Claim[Evidence]]:
     """Decorate the function that measures a claim, so that its words and its test stand together."""
-    return lambda measure: Claim(id, statement, paper, criteria, departures, chapter, measure, section)
+    return lambda measure: Claim(id, statement, paper, criteria, departures, chapter, measure, section, ours)
 
 
 def gather(*modules: ModuleType) -> dict[str, Claim[Any]]:

@@ -11,7 +11,7 @@ from .sources import retrain_command
 from .text import Text, escape
 
 MARKS = {"reproduced": "✓", "partly": "◐", "not reproduced": "✗", "not run": "○"}
-PAPERS = {"G": "Learning to grok", "R": "Implicit reasoning", "C": "Concept encoding"}
+PAPERS = {"G": "Learning to grok", "R": "Implicit reasoning", "C": "Concept encoding", "X": "Our own questions"}
 
 
 def _verdict(result: Result) -> str:
@@ -34,7 +34,7 @@ def verdicts(results: Iterable[Result]) -> Text:
         new = [sentence for sentence in sentences if sentence not in said]
         said.update(sentences)
         facts = {
-            "The paper": result.paper,
+            "Our prediction" if result.ours else "The paper": result.paper,
             "Criterion": _criteria(result),
             "Measured": result.value,
             "Control": result.control,
@@ -62,12 +62,13 @@ def _card(result: Result) -> str:
     """HTML gives the layout. Blank lines hand its contents back to Markdown, so that the site resolves the link."""
     anchor = re.sub(r"[^\w\- ]", "", result.section.lower()).replace(" ", "-")
     more = {"Criterion": _criteria(result), "Control": result.control, "Seeds": ", ".join(map(str, result.seeds))}
+    expected, found = ("Our prediction", "Measured") if result.ours else ("The paper", "Ours")
     parts = [
         f'<div class="claim {_style(result)}" id="{result.id}">',
         f'**{result.id}. {escape(result.statement)}** <span class="chip {_style(result)}">{_verdict(result)}</span>',
         '<div class="sides">',
-        f"*The paper.* {escape(result.paper)}",
-        f"*Ours.* {escape(result.value)}",
+        f"*{expected}.* {escape(result.paper)}",
+        f"*{found}.* {escape(result.value)}",
         '</div>\n<div class="departures">',
         f"*Departures.* {escape(result.departures)} [See the evidence]({result.chapter}.ipynb#{anchor})",
         "</div>\n<details><summary>Criteria, control and runs</summary>",

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from ..core.activations import hooks, run_with_cache
@@ -71,17 +72,17 @@ class Clock(NamedTuple):
     @classmethod
     def fit(cls, states: Tensor, logs: Tensor, frequencies: list[int], p: int) -> "Clock":
         hands = torch.exp(2j * torch.pi / (p - 1) * torch.outer(torch.arange(p - 1), torch.tensor(frequencies)))
-        centred, wanted = (states - states.mean(0)).double(), hands[logs].cdouble()
+        centred, wanted = (states - states.mean(0)).double(), hands[logs].to(torch.cdouble)
         spread = centred.T @ centred
         spread += (1e-4 * spread.diag().mean() + 1e-9) * torch.eye(len(spread))
-        overlap = centred.T.cdouble() @ wanted  # [D, F]
+        overlap = centred.T.to(wanted) @ wanted  # [D, F]
         # A real state holds each frequency twice, turning both ways, but for the one that only hops.
         copies = torch.tensor([1 if 2 * f == p - 1 else 2 for f in frequencies])
         writer = (overlap.conj() * copies).T / len(states)
-        return cls(hands, states.mean(0), torch.linalg.solve(spread.cdouble(), overlap).cfloat(), writer.cfloat())
+        return cls(hands, states.mean(0), torch.linalg.solve(spread.to(wanted), overlap).to(hands), writer.to(hands))
 
     def _shown(self, states: Tensor) -> Tensor:
-        return (states - self.centre).cfloat() @ self.reader
+        return (states - self.centre).to(self.reader) @ self.reader
 
     def read(self, states: Tensor) -> Tensor:
         """The logarithm that each state [B, D] shows."""
@@ -110,18 +111,34 @@ def answers_with(model: Transformer, prompts: Prompts, point: str, token: str, s
         return model(prompts.tokens.to(model.device))[:, -1].argmax(-1).cpu()
 
 
+def probe_prompts(data: Data, shots: int = SHOTS) -> tuple[Prompts, Prompts]:
+    """Prompts to fit clocks on, with the familiar set's tasks, and to test them on, with the hardest's."""
+    shots = min(shots, data.shots, data.p - 1)
+    fitted, tested = (
+        draw_prompts(data.tasks[name], data.p, shots, count, stream(0, PROMPTS, count))
+        for name, count in ((data.familiar, FITTED), (data.hardest, TESTED))
+    )
+    return fitted, tested
+
+
+def dial(model: Transformer, data: Data, quantity: str, token: str, point: str) -> Tensor:
+    """[p - 1, p - 1]: for each number of steps that a clock is turned, how often the answer moves by each number."""
+    (fitted, tested), steps = probe_prompts(data), data.p - 1
+    clock = Clock.fit(states_at(model, fitted, point, token), fitted.logs[quantity], main_frequencies(model), data.p)
+    states = states_at(model, tested, point, token)
+    answers = torch.stack([answers_with(model, tested, point, token, clock.turn(states, k)) for k in range(steps)])
+    moves = F.one_hot((logarithms(data.p)[answers] - tested.logs["answer"]) % steps, steps)
+    return (moves * (answers > 0)[..., None]).float().mean(1)
+
+
 def clock_sites(model: Transformer, data: Data, shots: int = SHOTS) -> list[dict[str, Any]]:
     """A row for each token and point of the residual stream, with two shares of the prompts for each quantity.
 
     `read`: a linear probe for the quantity's clock gives its value. `turned`: after that clock is turned one
     step, the model gives the answer that it should if it computes with the quantity. The clocks have the
-    embeddings' frequencies. They are fitted on the familiar set's tasks and tested on the hardest's.
+    embeddings' frequencies.
     """
-    shots, frequencies = min(shots, data.shots, data.p - 1), main_frequencies(model)
-    fitted, tested = (
-        draw_prompts(data.tasks[name], data.p, shots, count, stream(0, PROMPTS, count))
-        for name, count in ((data.familiar, FITTED), (data.hardest, TESTED))
-    )
+    (fitted, tested), frequencies = probe_prompts(data, shots), main_frequencies(model)
     rows = []
     for token in tested.positions:
         for point in stream_points(model):

@@ -1,7 +1,9 @@
 """Our own claims, X1 to X6. A criterion must hold on every seed that judges it, unless it says otherwise."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -9,21 +11,35 @@ from ..core.claims import Claim, Finding, claim, decimals, final, gather, number
 from ..core.store import Run
 from ..modular.claims.common import SMALL, across, generalise, runs_of
 from ..modular.phases import THRESHOLD
-from .readings import DECOY, FORMED, HARDEST, STEPS, UNSEEN, best_site, clocks_form, rises, setbacks, turned, weights
-from .study import CURRICULA, SHAPES, Study
+from .readings import (
+    DECOY,
+    FORMED,
+    HARDEST,
+    STEPS,
+    UNSEEN,
+    at_site,
+    best_site,
+    clocks_form,
+    rises,
+    setbacks,
+    solved_at,
+    weights,
+)
+from .study import CURRICULA, Study
 
 CHAPTER = "10_open_questions"
+our_claim = partial(claim, ours=True)
 TWO_SETTINGS = (
     "p = 13 with the curriculum and p = 7 without, where larger moduli do not train. Accuracy is on unseen tasks "
     "with seen inputs, and each seed draws its own tasks and inputs."
 )
 
 
-def _all(*groups: dict[object, list[Run]] | dict[str, list[Run]] | dict[int, list[Run]]) -> list[Run]:
+def _all(*groups: Mapping[Any, list[Run]]) -> list[Run]:
     return [run for group in groups for runs in group.values() for run in runs]
 
 
-@claim(
+@our_claim(
     "X1",
     CHAPTER,
     "The two-block model answers with an example's slope z/x times the query's x, on a few clocks.",
@@ -44,8 +60,8 @@ def algorithm(study: Study) -> Finding:
     agrees, untrained = across(models, "agreement", "matchable"), models[0].at(0)
     main = [model.measure("frequencies")["main"] for model in models]
     only, without = (across(models, "frequencies", key) for key in ("only", "without"))
-    *others, x = (turned(models, *step) for step in STEPS.values())
-    decoy = turned(models, *DECOY)
+    *others, x = (at_site(models, "turned", *step) for step in STEPS.values())
+    decoy = at_site(models, "turned", *DECOY)
     return Finding(
         f"Agreement {percent(agrees)}. With only its {', '.join(str(len(one)) for one in main)} main frequencies "
         f"{percent(only)}; without them {percent(without)}. Turning x: {percent(x)}; the worst other step: "
@@ -62,7 +78,7 @@ def algorithm(study: Study) -> Finding:
     )
 
 
-@claim(
+@our_claim(
     "X2",
     CHAPTER,
     "The coefficient that the model computes with is the slope, and not the scale factor.",
@@ -94,7 +110,7 @@ def coefficients(study: Study) -> Finding:
     )
 
 
-@claim(
+@our_claim(
     "X3",
     CHAPTER,
     "The clocks form before accuracy on unseen tasks begins to rise.",
@@ -130,7 +146,7 @@ def progress(study: Study) -> Finding:
     )
 
 
-@claim(
+@our_claim(
     "X4",
     CHAPTER,
     "The rectangle rule and balanced batches affect only how steady training is.",
@@ -168,11 +184,7 @@ def devices(study: Study) -> Finding:
     )
 
 
-def _solved_at(runs: Sequence[Run]) -> np.ndarray:
-    return np.array([run.reaches(UNSEEN, THRESHOLD) for run in runs])
-
-
-@claim(
+@our_claim(
     "X5",
     CHAPTER,
     "MLPs speed learning, but attention alone can generalise.",
@@ -188,25 +200,24 @@ def _solved_at(runs: Sequence[Run]) -> np.ndarray:
     section="Are MLPs needed?",
 )
 def attention_only(study: Study) -> Finding:
-    shapes = study.shapes()
-    control, wide, tall = (shapes[name] for name in SHAPES.values())
+    control, wide, tall = study.shapes().values()
     solves = [(final(runs, HARDEST) >= THRESHOLD).all() for runs in (wide, tall)]
 
-    def told(name: str) -> str:
+    def told(runs: list[Run]) -> str:
         return (
-            f"{name.capitalize()} ({weights(shapes[name][0]):,} weights): {percent(final(shapes[name], HARDEST))}, "
-            f"and 75% on unseen tasks at step {number(_solved_at(shapes[name]))}."
+            f"({weights(runs[0]):,} weights): {percent(final(runs, HARDEST))} on unseen tasks and inputs, and 75% on "
+            f"unseen tasks at step {number(solved_at(runs))}."
         )
 
     return Finding(
-        f"{told(SHAPES['wide'])} {told(SHAPES['tall'])}",
-        told(SHAPES["with_mlps"]),
-        [any(solves), solves[0], (2 * _solved_at(control) < np.minimum(_solved_at(wide), _solved_at(tall))).all()],
-        _all(shapes),
+        f"Wide {told(wide)} Deep {told(tall)}",
+        f"With MLPs {told(control)}",
+        [any(solves), solves[0], (2 * solved_at(control) < np.minimum(solved_at(wide), solved_at(tall))).all()],
+        control + wide + tall,
     )
 
 
-@claim(
+@our_claim(
     "X6",
     CHAPTER,
     "A model that memorises its tasks encodes them, and one that generalises does not.",
@@ -225,6 +236,8 @@ def concept_encoding(study: Study) -> Finding:
     lines = study.lines()
     few, many = ([run for line in lines.values() for run in line[pick(line)]] for pick in (min, max))
 
+    controls = [final(few + many, f"id_tasks/shuffled_{test}").max() for test in ("decodability", "switched")]
+
     def highest(metric: str) -> np.ndarray:
         return np.maximum(final(many, f"id_tasks/{metric}"), final(many, f"ood_tasks/{metric}"))
 
@@ -235,8 +248,7 @@ def concept_encoding(study: Study) -> Finding:
             for depth, line in lines.items()
             for n in (min(line), max(line))
         ),
-        f"With shuffled labels, decodability is at most {decimals(final(few + many, 'id_tasks/shuffled_decodability').max())}"
-        f", and at most {percent(final(few + many, 'id_tasks/shuffled_switched').max())} of the answers switch.",
+        f"With shuffled labels, at most {decimals(controls[0])} and {percent(controls[1])}.",
         [
             ((final(few, UNSEEN) < THRESHOLD) & (final(few, "id_tasks/decodability") >= 0.9)).all()
             and ((final(many, UNSEEN) >= THRESHOLD) & (highest("decodability") < 0.4)).all(),

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..core.store import Run
+from ..modular.phases import THRESHOLD
 from ..modular.subject import Subject
 
 UNSEEN = "ood_train/matchable"  # unseen tasks; a small p leaves too few unseen inputs for a steady curve
@@ -20,10 +21,10 @@ STEPS = {
 DECOY = ("y", "query's y", "blocks.1.resid_mid")  # as plain to read there as x, and unused by the written algorithm
 
 
-def turned(models: Sequence[Subject], quantity: str, token: str, point: str) -> np.ndarray:
-    """[seeds]: how often turning one clock gives the predicted answer."""
+def at_site(models: Sequence[Subject], test: str, quantity: str, token: str, point: str) -> np.ndarray:
+    """[seeds]: how often one clock is `read`, or gives the predicted answer when it is `turned`."""
     sites = [{(row["token"], row["point"]): row for row in model.measure("quantities")} for model in models]
-    return np.array([rows[token, point]["turned"][quantity] for rows in sites], dtype=float)
+    return np.array([rows[token, point][test][quantity] for rows in sites], dtype=float)
 
 
 def best_site(
@@ -44,6 +45,11 @@ def rises(runs: Sequence[Run], share: float) -> np.ndarray:
     return np.array([run.reaches(UNSEEN, share + (1 - share) / run.task.shape.outputs) for run in runs])
 
 
+def solved_at(runs: Sequence[Run]) -> np.ndarray:
+    """The step at which each run first solves 75% on unseen tasks."""
+    return np.array([run.reaches(UNSEEN, THRESHOLD) for run in runs])
+
+
 def setbacks(runs: Sequence[Run]) -> np.ndarray:
     """For each run, the mean rise in loss on unseen tasks from one evaluation to the next; a fall counts as none."""
     return np.array([np.diff(run.curve("ood_train/loss")).clip(0).mean() for run in runs])
@@ -52,3 +58,9 @@ def setbacks(runs: Sequence[Run]) -> np.ndarray:
 def weights(run: Run) -> int:
     """How many parameters a run's model has."""
     return sum(weight.numel() for weight in run.model(0).parameters())
+
+
+def point_name(point: str) -> str:
+    """A point of the residual stream in words, such as "after attention 1" for `blocks.0.resid_mid`."""
+    _, layer, kind = point.split(".")
+    return f"after {'attention' if kind == 'resid_mid' else 'MLP'} {int(layer) + 1}"

@@ -1,0 +1,60 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+
+from grokking_book import questions
+from grokking_book.core import InputError, get_run
+from grokking_book.core.step import initial_model
+from grokking_book.questions import readings
+from grokking_book.questions.study import SHAPES
+
+
+def test_an_untrained_model_confirms_no_prediction():
+    results = questions.Study(scale="quick", steps=1).judge(questions.CLAIMS.values())
+    assert {(result.verdict, result.ours) for result in results} == {("not reproduced", True)}
+
+
+@pytest.mark.parametrize("scale", ["book", "quick", "paper"])
+def test_the_attention_only_models_match_the_controls_size(scale):
+    models = [initial_model(questions.Study(scale=scale).config(role)) for role in SHAPES]
+    sizes = [sum(weight.numel() for weight in model.parameters()) for model in models]
+    assert sizes[1:] == pytest.approx([sizes[0]] * 2, rel=0.01)
+    assert [model.blocks[0].mlp is None for model in models] == [False, True, True]
+
+
+@pytest.mark.parametrize("role", questions.CURRICULA)
+def test_the_four_cells_differ_in_the_two_devices_alone(role):
+    cells = questions.Study(train=False).cells(role)
+    for runs in zip(*cells.values(), strict=True):
+        assert len({(run.config.task.task_rule, run.config.task.balanced) for run in runs}) == 4
+        assert len({run.config.set(task_rule="random", balanced=False) for run in runs}) == 1
+    assert [run.config.task.data_seed for run in cells["both"]] == [0, 1, 2]
+
+
+def test_every_model_of_a_line_is_tested_on_the_same_training_tasks():
+    runs = [run for line in questions.Study(train=False).lines().values() for seeds in line.values() for run in seeds]
+    assert len({str(run.task.id_tasks[:4]) for run in runs}) == 1
+
+
+def test_a_modulus_too_small_for_rectangles_is_refused_at_once():
+    with pytest.raises(InputError, match="rectangles"):
+        questions.Study(p=3)
+
+
+def test_a_new_modulus_spares_the_runs_with_no_curriculum():
+    study = questions.Study(p=17)
+    assert [study.config(role).task.p for role in ("analysed", "guided", "wide", "unguided")] == [17, 17, 17, 7]
+    assert study.config("unguided") == questions.Study().config("unguided")
+
+
+def test_watching_adds_metrics_and_leaves_training_alone(tiny):
+    plain, watched = get_run(tiny), get_run(tiny.set(watch="tasks"))
+    assert {"clocks/ratio", "id_tasks/decodability", "ood_tasks/switched"} <= watched.history.keys() - plain.history
+    assert torch.equal(plain.model().embed.weight, watched.model().embed.weight)
+
+
+def test_only_rises_in_the_loss_are_setbacks():
+    runs = [SimpleNamespace(curve=lambda name, loss=loss: np.array(loss)) for loss in ([3, 2, 1], [3, 1, 2])]
+    assert readings.setbacks(runs).tolist() == [0, 0.5]
