@@ -23,12 +23,14 @@ def _plan(scale: str, task_counts: tuple[tuple[int, ...], tuple[int, ...]], **mo
 # Two sequences for each task in a batch, as in the paper.
 _WATCHED = {"n_tasks": 32, "batch": 64, "watch": "clocks"}
 # Attention has 4 width² weights and these MLPs 12, so twice the width or four times the depth makes up for them.
-_WITH_MLPS = PHASE.set(heads=4, mlp_ratio=4, steps=5000, evaluations=25)
+_WITH_MLPS = PHASE.set(heads=4, mlp_ratio=4, steps=5000, evaluations=25, watch="clocks")
 _ENCODER = PHASE.set(watch="tasks", evaluations=4)
 
-_BRIEF = QUICK.set(steps=300, examples=8, batch=32, mlp_ratio=4, evaluations=6, eval_size=64, snapshots=())
+_BRIEF = QUICK.set(
+    steps=300, examples=8, batch=32, mlp_ratio=4, evaluations=6, eval_size=64, snapshots=(), watch="clocks"
+)
 _BRIEF_ENCODER = _BRIEF.set(watch="tasks", evaluations=1)
-_PAPER = PAPER.set(snapshots=())
+_PAPER = PAPER.set(snapshots=(), watch="clocks")
 
 PLANS = {
     "book": _plan(
@@ -45,8 +47,8 @@ PLANS = {
     "quick": _plan(
         "quick",
         ((4, 36), (4, 36)),
-        guided=_BRIEF.set(n_tasks=16, watch="clocks"),
-        unguided=_BRIEF.set(n_tasks=16, watch="clocks", curriculum=()),
+        guided=_BRIEF.set(n_tasks=16),
+        unguided=_BRIEF.set(n_tasks=16, curriculum=()),
         with_mlps=_BRIEF,
         wide=_BRIEF.set(mlp="none", width=128),
         tall=_BRIEF.set(mlp="none", depth=8),
@@ -56,8 +58,8 @@ PLANS = {
     "paper": _plan(
         "paper",
         ((8, 32, 128, 512), (32, 128, 512)),
-        guided=_PAPER.set(watch="clocks", curriculum=CURRICULUM),
-        unguided=_PAPER.set(watch="clocks"),
+        guided=_PAPER.set(curriculum=CURRICULUM),
+        unguided=_PAPER,
         with_mlps=_PAPER,
         wide=_PAPER.set(mlp="none", width=888),
         tall=_PAPER.set(mlp="none", depth=6),
