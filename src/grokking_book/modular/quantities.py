@@ -132,22 +132,24 @@ def dial(model: Transformer, data: Data, quantity: str, token: str, point: str) 
 
 
 def clock_sites(model: Transformer, data: Data, shots: int = SHOTS) -> list[dict[str, Any]]:
-    """A row for each token and point of the residual stream, with two shares of the prompts for each quantity.
+    """A row for each token and point of the residual stream, with three shares of the prompts for each quantity.
 
     `read`: a linear probe for the quantity's clock gives its value. `turned`: after that clock is turned one
-    step, the model gives the answer that it should if it computes with the quantity. The clocks have the
-    embeddings' frequencies.
+    step, the model gives the answer that it should if it computes with the quantity. `changed`: its answer
+    is any other than it was. The clocks have the embeddings' frequencies.
     """
     (fitted, tested), frequencies = probe_prompts(data, shots), main_frequencies(model)
     rows = []
     for token in tested.positions:
         for point in stream_points(model):
             known, states = (states_at(model, prompts, point, token) for prompts in (fitted, tested))
-            read, turned = {}, {}
+            before = answers_with(model, tested, point, token, states)
+            read, turned, changed = {}, {}, {}
             for name, logs in tested.logs.items():
                 clock = Clock.fit(known, fitted.logs[name], frequencies, data.p)
                 answers = answers_with(model, tested, point, token, clock.turn(states))
                 read[name] = (clock.read(states) == logs).float().mean()
                 turned[name] = (answers == tested.turned[name]).float().mean()
-            rows.append({"token": token, "point": point, "read": read, "turned": turned})
+                changed[name] = (answers != before).float().mean()
+            rows.append({"token": token, "point": point, "read": read, "turned": turned, "changed": changed})
     return rows

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
 from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
 from ..core.analysis import neighbour_map
@@ -53,7 +54,7 @@ def frequency_cuts(models: Sequence[Subject]) -> Figure:
         places = 1 + np.arange(len(shares)) + (index - (len(models) - 1) / 2) * width
         left.bar(places, shares, width, label=f"seed {model.run.config.seed}" if model.run else model.name)
         right.bar(places, np.array(model.measure("frequencies")["without_each"], dtype=float), width)
-    accuracy_axis(left, None, "share of the embeddings' variance")
+    accuracy_axis(left, None, "share of the variance")
     accuracy_axis(right, models[0].p, MATCHABLE)
     for axes, label in ((left, "frequency"), (right, "the frequency removed")):
         axes.set_xlabel(label)
@@ -71,13 +72,22 @@ def site_maps(models: Sequence[Subject]) -> Figure:
     names = [f"{tables[0][i]['token']}, {point_name(tables[0][i]['point'])}" for i in reversed(shown)]
     figure, row = canvas(1, 2, height=3.7, sharey=True)
     titles = {"read": "A probe reads it", "turned": "Turning it steers the answer"}
-    for axes, (test, title) in zip(row, titles.items(), strict=True):
+
+    def mean(test: str) -> np.ndarray:
         values = [[[rows[i][test][name] for name in QUANTITIES] for i in reversed(shown)] for rows in tables]
-        heat_map(axes, np.array(values, dtype=float).mean(0), list(QUANTITIES.values()), names)
+        return np.array(values, dtype=float).mean(0)
+
+    for axes, (test, title) in zip(row, titles.items(), strict=True):
+        heat_map(axes, mean(test), list(QUANTITIES.values()), names)
         axes.set_title(title)
         axes.tick_params(labelsize=8)
         for text in axes.texts:
             text.set_fontsize(8)
+    for site, column in np.argwhere(mean("changed") - mean("turned") > 0.5):
+        box = Rectangle((column - 0.45, site - 0.45), 0.9, 0.9, fill=False, edgecolor=ORANGE, linewidth=1.5)
+        row[1].add_patch(box).set_label("most answers change, but in another way")
+    if row[1].patches:
+        legend(figure)
     return figure
 
 

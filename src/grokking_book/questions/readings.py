@@ -40,6 +40,14 @@ def clocks_form(runs: Sequence[Run]) -> np.ndarray:
     return np.array([run.reaches("clocks/ratio", FORMED) for run in runs])
 
 
+def clocks_settle(runs: Sequence[Run]) -> np.ndarray:
+    """The first evaluated step from which the measure never again falls below `FORMED`; infinity if it ends below."""
+    floors = (np.minimum.accumulate(run.curve("clocks/ratio")[::-1])[::-1] for run in runs)
+    return np.array(
+        [run.curve("step")[floor >= FORMED].min(initial=np.inf) for run, floor in zip(runs, floors, strict=True)]
+    )
+
+
 def rises(runs: Sequence[Run], share: float) -> np.ndarray:
     """The step at which each run's accuracy on unseen tasks has first come a share of the way from chance to 100%."""
     return np.array([run.reaches(UNSEEN, share + (1 - share) / run.task.shape.outputs) for run in runs])

@@ -71,12 +71,13 @@ class Study(study.Study):
         """The seeds' runs with MLPs, and with as many weights in attention alone."""
         return {name: self.seeded(role) for role, name in SHAPES.items()}
 
+    def line(self, role: str) -> dict[int, list[Run]]:
+        """An encoder's runs across the phase transition, by task count. A fifth of the tasks stay unseen."""
+        base = self.config(role)
+        most = int(0.8 * base.flat()["p"] ** 2)
+        counts = (min(n, most) for n in self.plan.task_counts[role])
+        return self._table({n: [base.set(n_tasks=n, seed=seed) for seed in self.seeds] for n in counts})
+
     def lines(self) -> dict[int, dict[int, list[Run]]]:
-        """The seeds' runs across the phase transition, by depth and then by task count."""
-        lines = {}
-        for role, usual in self.plan.task_counts.items():
-            base = self.config(role)
-            counts = dict.fromkeys(min(n, int(0.8 * base.flat()["p"] ** 2) // 4 * 4) for n in usual)
-            configs = {n: [base.set(n_tasks=n, seed=seed) for seed in self.seeds] for n in counts}
-            lines[base.model.depth] = self._table(configs)
-        return lines
+        """Every encoder's line, by its depth."""
+        return {self.config(role).model.depth: self.line(role) for role in self.plan.task_counts}
