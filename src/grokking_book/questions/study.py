@@ -71,6 +71,11 @@ class Study(study.Study):
         """The seeds' runs with MLPs, and with as many weights in attention alone."""
         return {name: self.seeded(role) for role, name in SHAPES.items()}
 
+    def longer(self, role: str) -> list[Run]:
+        """A role's run for each seed, with three times the steps."""
+        base = self.config(role)
+        return self.runs(base.set(steps=3 * base.train.steps, seed=seed) for seed in self.seeds)
+
     def line(self, role: str) -> dict[int, list[Run]]:
         """An encoder's runs across the phase transition, by task count. A fifth of the tasks stay unseen."""
         base = self.config(role)
