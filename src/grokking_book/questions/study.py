@@ -1,5 +1,6 @@
 """Which runs answer the open questions, at a scale and with a reader's changes."""
 
+import itertools
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, TypeVar
@@ -7,6 +8,7 @@ from typing import Any, TypeVar
 from ..core import study
 from ..core.config import RunConfig
 from ..core.store import Run
+from ..modular.encoding import TASKS
 from ..modular.study import NAMES
 from ..modular.subject import Subject
 from .plans import PLANS
@@ -76,12 +78,23 @@ class Study(study.Study):
         base = self.config(role)
         return self.runs(base.set(steps=3 * base.train.steps, seed=seed) for seed in self.seeds)
 
+    def _counts(self, role: str) -> list[int]:
+        """An encoder's task counts, cut so that a fifth of the tasks stay unseen."""
+        return [min(n, int(0.8 * self.config(role).flat()["p"] ** 2)) for n in self.plan.task_counts[role]]
+
     def line(self, role: str) -> dict[int, list[Run]]:
-        """An encoder's runs across the phase transition, by task count. A fifth of the tasks stay unseen."""
+        """An encoder's runs across the phase transition, by task count."""
         base = self.config(role)
-        most = int(0.8 * base.flat()["p"] ** 2)
-        counts = (min(n, most) for n in self.plan.task_counts[role])
-        return self._table({n: [base.set(n_tasks=n, seed=seed) for seed in self.seeds] for n in counts})
+        return self._table({n: [base.set(n_tasks=n, seed=seed) for seed in self.seeds] for n in self._counts(role)})
+
+    def sloped(self, role: str) -> list[Run]:
+        """An encoder's runs with the most tasks, on the first draw of data in which no tested task has b = 0."""
+        base = self.config(role).set(n_tasks=self._counts(role)[-1])
+        draws = (base.set(data_seed=draw) for draw in itertools.count())
+        drawn = next(
+            config for config in draws if all(b for _, b in config.task.build().describe()["id_tasks"][:TASKS])
+        )
+        return self.runs(drawn.set(seed=seed) for seed in self.seeds)
 
     def lines(self) -> dict[int, dict[int, list[Run]]]:
         """Every encoder's line, by its depth."""
