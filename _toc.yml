@@ -16,6 +16,10 @@ parts:
     chapters:
       - file: book/08_concept_encoding.ipynb
       - file: book/09_concepts_in_language_models.ipynb
+  - caption: Beyond the papers
+    chapters:
+      - file: book/10_open_questions.ipynb
+      - file: book/in_common.ipynb
   - caption: Look up
     chapters:
       - file: book/scorecard.ipynb

@@ -289,7 +289,7 @@ table(
 #
 # With the default settings, all three models form a clear picture of the task, about two thirds of the way up, and it sharpens with more shots. For parts of speech that picture is too easy to get: all six are at the ceiling, and the examples' answers alone would give it away. So there is little room to improve it, and tuning the top helps about as much as tuning the bottom. On the bitwise tasks the picture is partial, and the clearer tasks are the better answered. Naming those makes them far more decodable in the two SmolLM2 models, and no more accurate, which is a warning about the measure itself.
 #
-# That ends the three papers. The [scorecard](scorecard.ipynb) gathers every verdict, and the guide shows how to [bring a task of your own](your_own_task.ipynb).
+# That ends the three papers. [Chapter 10](10_open_questions.ipynb) goes past the first of them, and tries this one's tools on it.
 #
 # ## Verdicts
 #

@@ -101,4 +101,11 @@ Text(
 # | [8. First work out what kind of problem it is](08_concept_encoding.ipynb) | Does a model form a picture of its task, and does it use it? |
 # | [9. Concepts in real language models](09_concepts_in_language_models.ipynb) | Do pretrained models do the same? |
 #
+# **Beyond the papers**: questions of our own, which cheap runs can answer.
+#
+# | Chapter | The question |
+# |---|---|
+# | [10. Questions that the paper left open](10_open_questions.ipynb) | What exactly is the arithmetic model's algorithm, and what does it need in order to find it? |
+# | [What the three papers share](in_common.ipynb) | Where do they agree in our measurements, and where do they part? |
+#
 # In a hurry? The [scorecard](scorecard.ipynb) has every verdict on one page. To change a parameter and run a chapter yourself, see [Rerunning](guide/rerun.md), and to go further, [bring your own task](your_own_task.ipynb).

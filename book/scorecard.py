@@ -13,6 +13,8 @@
 #
 # Each claim has a list of criteria, and a criterion must hold on every seed unless it says otherwise. The verdict is **reproduced** if all hold, **partly** if at least the first does, and **not reproduced** otherwise. It is **not run** if the runs that it needs are not stored.
 #
+# Claims G, R and C are the three papers'. X1 to X6 are our own, and for those *reproduced* means that our prediction held.
+#
 # A verdict is about our small models. A claim that fails here may still be true at the paper's scale. The claims are in our words. We know some of He et al.'s only from their figures, code and replies to reviewers, and their threshold for a phase only from memory.
 
 # %% tags=["setup", "remove-cell"]
