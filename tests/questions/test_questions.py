@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from grokking_book import questions
-from grokking_book.core import InputError, get_run
+from grokking_book.core import get_run
 from grokking_book.core.step import initial_model
 from grokking_book.questions import readings
 from grokking_book.questions.study import SHAPES
@@ -38,9 +38,15 @@ def test_every_model_of_a_line_is_tested_on_the_same_training_tasks():
     assert len({str(run.task.id_tasks[:4]) for run in runs}) == 1
 
 
-def test_a_modulus_too_small_for_rectangles_is_refused_at_once():
-    with pytest.raises(InputError, match="rectangles"):
-        questions.Study(p=3)
+def test_the_check_on_sloped_tasks_has_no_flat_one():
+    study = questions.Study(train=False)
+    assert all(run.task.id_tasks[:4, 1].all() for role in study.plan.task_counts for run in study.sloped(role))
+
+
+@pytest.mark.parametrize("p", [5, 7, 11, 17, 29])
+def test_a_new_modulus_leaves_whole_rectangles(p):
+    config = questions.Study(p=p).config("guided")
+    assert len(config.set(task_rule="rectangle").task.build().id_tasks) == config.task.n_tasks
 
 
 def test_a_new_modulus_spares_the_runs_with_no_curriculum():

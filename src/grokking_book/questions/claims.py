@@ -229,8 +229,9 @@ def attention_only(study: Study) -> Finding:
         "a task vector switches half of the first model's answers to its own task's, and under 15% of the second's",
     ],
     departures="Four tasks are told apart, so chance is 0.25. Neighbours come from queries on other lines. "
-    "By default one of the four has b = 0, so that its slope gives it away; the chapter also measures without it. Each figure "
-    f"is the best over the last token's states, and a task vector is added as a difference of two means. {SMALL}",
+    "By default one of the four has b = 0, so that its slope gives it away; the chapter also measures without it. "
+    "Each figure is the best over the last token's states, and a task vector is added as a difference of two means. "
+    f"{SMALL}",
     section="Is concept encoding at work here too?",
 )
 def concept_encoding(study: Study) -> Finding:

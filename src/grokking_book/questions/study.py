@@ -42,7 +42,6 @@ class Study(study.Study):
         given = Parameters.parse(parameters)
         self.plan = PLANS[given.scale]
         super().__init__(given, self.plan.models, roles, train)
-        self._cells = {role: self._cell_configs(role) for role in CURRICULA}  # now, since rectangles may not fit
 
     @cached_property
     def subjects(self) -> list[Subject]:
@@ -54,20 +53,15 @@ class Study(study.Study):
         """The same model trained on a few tasks, for the first seed."""
         return Subject(NAMES["memoriser"], self.single("memoriser", weights=True), self.given.device)
 
-    def _cell_configs(self, role: str) -> dict[str, list[RunConfig]]:
-        # One draw of the tasks could flatter either rule, so each seed draws its own.
-        return {
-            name: [self.config(role).set(**settings, seed=seed, data_seed=seed) for seed in self.seeds]
-            for name, settings in DEVICES.items()
-        }
-
     def _table(self, configs: Mapping[Key, list[RunConfig]]) -> dict[Key, list[Run]]:
         self.runs(config for seeds in configs.values() for config in seeds)
         return {key: self.runs(seeds) for key, seeds in configs.items()}
 
     def cells(self, role: str) -> dict[str, list[Run]]:
         """The seeds' runs with neither, either and both of the paper's devices, for a role in `CURRICULA`."""
-        return self._table(self._cells[role])
+        # One draw of the tasks could flatter either rule, so each seed draws its own.
+        drawn = [self.config(role).set(seed=seed, data_seed=seed) for seed in self.seeds]
+        return self._table({name: [config.set(**settings) for config in drawn] for name, settings in DEVICES.items()})
 
     def shapes(self) -> dict[str, list[Run]]:
         """The seeds' runs with MLPs, and with as many weights in attention alone."""
