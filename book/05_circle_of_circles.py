@@ -295,7 +295,7 @@ import math
 {f: circles.base_for(f, p) for f in range(1, p // 2 + 1) if math.gcd(f, p - 1) == 1}
 
 # %% [markdown]
-# **2.** Are the strongest frequencies all that the model uses? Keep only the top one, two or three in the embeddings of the non-zero numbers, and score the model again.
+# **2.** Are the strongest frequencies all that the model uses? Keep only the top one, two or three in the embeddings of the non-zero numbers, and score the model again. [Chapter 10](10_open_questions.ipynb) takes this further.
 
 # %% tags=["hide-cell"]
 import copy

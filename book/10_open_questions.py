@@ -94,7 +94,7 @@ Text(
 #
 # $$z = \Big(\frac{x}{x_i}\Big) \, z_i = x \, \Big(\frac{z_i}{x_i}\Big)$$
 #
-# We call $z_i / x_i$ the **slope** of that example's line. Take the example $(2, 3, 10)$ and the query $(6, 9)$. One way finds $c = 3$ and answers $3 \cdot 10$. The other finds the slope 5 and answers $6 \cdot 5$. From outside you cannot tell them apart. The second suits a transformer better, because each example can work out its slope before any query arrives.
+# Inputs with the same $y / x$ lie on one *line*, and a query is *matchable* if an example shares its line. We call $z_i / x_i$ the **slope** of that line. Take the example $(2, 3, 10)$ and the query $(6, 9)$. One way finds $c = 3$ and answers $3 \cdot 10$. The other finds the slope 5 and answers $6 \cdot 5$. From outside you cannot tell them apart. The second suits a transformer better, because each example can work out its slope before any query arrives.
 #
 # Here is that second way, written with the clocks of chapter 5. A hand is a complex number, so multiplying turns it on and `conj` turns it back.
 
@@ -187,7 +187,7 @@ table(
 figures.site_maps(models)
 
 # %% [markdown]
-# Read the left grid downwards, and you can watch the algorithm run. Then follow the *scale* column through both grids.
+# Read the left grid downwards, and you can watch the algorithm run. Block 1 leaves a slope at the example and a line at the query. Block 2's attention fetches the slope, and its MLP makes the answer. The *scale* column stays dark in both grids.
 #
 # A cell that is bright on the left and dark on the right holds a quantity that is there but unused, where a probe alone would have misled us. The outlined cells are different: they matter, but a turn there upsets the matching. Before the first MLP, for instance, turning $x$ also moves the query to another line. The prompts have no zero, so they leave out the line $x = 0$, on which $y$ must stand in for $x$.
 #
@@ -216,7 +216,17 @@ table(
 )
 
 # %% [markdown]
-# Each figure is one seed's best layer. The slope also says where $a$ and $b$ went: $z_i / x_i = a + b \, (y_i / x_i)$. The model knows that one combination of them for each line that it has seen, and nothing that would carry over to another line.
+# Each figure is one seed's best layer. With one example, a trace of $c$ does show, and at its best site a clock reads it more often than the authors' probes did. Turning it does not move the answer.
+#
+# That is weak evidence, though. We looked for $c$ only linearly, and only at the embeddings' frequencies, and a clock that a probe can barely read is also one that we can barely turn. So here is a test that needs no probe. Slide the matching example along its line: $c$ takes every value, while the slope and the query stay put. Average the state that enters the last MLP over those prompts, and $c$ is gone from it, however it was stored. The control averages the slope away, and keeps $c$.
+
+# %%
+for quantity in ("scale", "slope"):
+    left = [quantities.accuracy_without(one.model, one.data, quantity) for one in models]
+    print(f"accuracy with the {quantity} averaged away:", percent(left))
+
+# %% [markdown]
+# The slope also says where $a$ and $b$ went: $z_i / x_i = a + b \, (y_i / x_i)$. The model knows that one combination of them for each line that it has seen, and nothing that would carry over to another line.
 #
 # ## Do the circles come before the jump?
 #
@@ -299,7 +309,7 @@ table(
 #
 # In the written algorithm, the MLPs do all the multiplying. Can attention stand in? It has a product of its own, between queries and keys, and another between weights and values.
 #
-# Removing the MLPs removes three quarters of our model's weights, so we give them back in two ways: as width, and as depth. All else stays the same. The last panel gives the wide model more time, to tell *slow* from *unable*. We added it after seeing the others, so the verdict leaves it out.
+# Removing the MLPs removes three quarters of our model's weights, so we give them back in two ways: as width, and as depth. All else stays the same, with the smaller modulus of chapter 2. The last panel gives the wide model more time, to tell *slow* from *unable*. We added it after seeing the others, so the verdict leaves it out.
 
 # %% tags=["remove-input"]
 shapes = study.shapes() | {"wide, for 3 × the steps": study.longer("wide")}
@@ -329,6 +339,8 @@ table(
 )
 
 # %% [markdown]
+# Read the steps with care. A stage of the curriculum ends when the model passes it, or else at 60% of the run. By default the wide model stalls in the fifth of six stages until about then, so a longer run also keeps it there longer. A recipe tuned for it might do better.
+#
 # The last column is the progress measure from above: it says whether a model without MLPs still puts its numbers on clocks. By default the input $(0, 0)$ is among the unseen ones. It needs a rule of its own, which is why even the model with MLPs stops short of 100% on those.
 #
 # ## Is concept encoding at work here too?
@@ -354,14 +366,16 @@ for model in (study.memoriser, first):
     print("  switched:    ", percent(found["switched"]))
 
 # %% [markdown]
-# Now follow those two numbers across the phase transition of [chapter 2](02_phase_transitions.ipynb), always on the same four training tasks and at the best layer. The top row shows what each model can do. An *unmatchable* query of a training task can be answered by remembering the task, and a *matchable* query of an unseen task needs the general algorithm.
+# Now follow those two numbers across the phase transition of [chapter 2](02_phase_transitions.ipynb), with its smaller modulus, always on the same four training tasks and at the best layer. The top row shows what each model can do. An *unmatchable* query of a training task can be answered by remembering the task, and a *matchable* query of an unseen task needs the general algorithm.
 
 # %% tags=["remove-input"]
 lines = study.lines()
 figures.encoding_lines(lines)
 
 # %% [markdown]
-# The generalising models may stay above their controls, and there is a reason that has nothing to do with memory. A task with $b = 0$ has the same slope, $a$, on every line. For such a task, the slope *is* the task. So we can make even the model of chapter 5 pass both tests, by asking it only about those.
+# In the middle, a model can do both: it solves unseen tasks, and still remembers its own. Its tasks are then partly decodable, and task vectors move few of its answers. So the two tests follow memory only loosely.
+#
+# Even with the most tasks, the models may stay above their controls, and one reason has nothing to do with memory. A task with $b = 0$ has the same slope, $a$, on every line. For such a task, the slope *is* the task. So we can make even the model of chapter 5 pass both tests, by asking it only about those.
 
 # %%
 flat = torch.tensor([[a, 0] for a in range(1, 5)])
@@ -410,12 +424,12 @@ table(
 #
 # With the default settings:
 #
-# - **The algorithm** is slope times $x$, on two clocks. Every step passes its causal test, on every seed.
-# - **The scale factor** is not hidden: the model never uses one. Its coefficient is the slope.
-# - **The clocks come first**, with or without a curriculum. They do not say when the jump will come, or even that it will.
+# - **The algorithm** is slope times $x$, on two clocks. The four steps that we turned pass on every seed. We did not turn its rule for zeros.
+# - **The coefficient is the slope.** The scale factor is hard to find because the model does not need it: averaging it away leaves the answers alone.
+# - **The clocks come first**, with or without a curriculum. Without one, they do not say when the jump will come, or even that it will.
 # - **Rectangles** change little. **Balanced batches** double the time that the curriculum takes, and without it they leave one seed stuck. Neither steadies training at our size, although three seeds can show only large effects.
-# - **MLPs are not needed**, given depth: eight blocks of attention generalise, more slowly. Two blocks do so on one seed in three, and more time does not rescue the others.
-# - **Concept encoding is how the memorisers work.** The generalising models show it only for a task that its slope gives away. One such task was in our test, and that is enough to fail X6 as we stated it.
+# - **MLPs are not needed**, given depth: eight blocks of attention generalise, more slowly. Two blocks do so on one seed in three, or on two with three times the steps.
+# - **Memorisers encode their tasks, and the encoding fades as tasks are added.** X6 asked for a cleaner split, and fails on both sides. One six-block memoriser falls short: just, on decodability, and by far on task vectors. And the models with the most tasks keep a trace, because one tested task has $b = 0$. Without such a task they are at their controls.
 #
 # The [last page](in_common.ipynb) puts the three papers side by side.
 #

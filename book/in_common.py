@@ -9,7 +9,7 @@
 # %% [markdown]
 # # What the three papers share
 #
-# One paper is about arithmetic in the prompt, one about facts in the weights, and one about recognising a task. We ran all three on the same small transformer, so we can lay them side by side. Everything here is measured on the shipped runs, with a figure for each seed. It describes three small experiments, and carries no verdict.
+# One paper is about arithmetic in the prompt, one about facts in the weights, and one about recognising a task. We ran all three on the same small transformer, so we can lay them side by side. Everything here is measured on the shipped runs, with a figure for each seed. It describes three small experiments, and carries no verdict. The [glossary](glossary.md) recalls each paper's terms.
 
 # %% tags=["setup", "remove-cell"]
 # Find the library: installed, in a checkout above this folder or, in Colab, in a new clone.
@@ -37,6 +37,7 @@ if not getattr(importlib.util.find_spec("grokking_book"), "origin", None):
 # %% tags=["hide-cell"]
 import numpy as np
 from grokking_book import concepts, modular, questions, reasoning
+from grokking_book.concepts.language.summary import signed
 from grokking_book.core import final
 from grokking_book.display import Text, number, percent, table
 from grokking_book.questions import figures, readings
@@ -57,7 +58,7 @@ def error_removed(run):
 
 
 panels = {
-    "Modular arithmetic,\nno curriculum": (
+    "Arithmetic mod 7,\nno curriculum": (
         arithmetic,
         ("clocks (progress measure)", lambda run: run.curve("clocks/ratio")),
         ("unseen tasks solved", lambda run: run.curve(readings.UNSEEN)),
@@ -80,12 +81,14 @@ figures.side_by_side(panels)
 # %% [markdown]
 # ## Where they agree
 #
-# **Each model builds a simple structure that we can read.** In the figure, green measures that structure, and red is the model's score on a test. The table says when each has come half way from its first value to its last.
+# **Each model builds a simple structure that we can read.** It is the *clocks* that hold numbers, the *bridge* entity between two hops, or a cluster for the *basis* of inputs that matter. In the figure, green measures that structure, and red is the model's score on a test. The table says from when each stays past half way, between its first value and its last.
 
 
 # %% tags=["remove-input"]
 def half_way(runs, read):
-    return number([run.reaches(read(run), read(run)[[0, -1]].mean()) for run in runs])
+    return number(
+        [readings.stays(run, read(run), read(run)[[0, -1]].mean()) for run in runs]
+    )
 
 
 table(
@@ -106,7 +109,7 @@ line, phis = ours.line("encoder"), theirs.line("composition", "phi")
 few, many = line[min(line)], line[max(line)]
 unhinted = concepts.Study().single("unhinted")
 Text(
-    f"- With {min(line)} training tasks, a model solves {percent(final(few, readings.UNSEEN))} of the matchable queries of "
+    f"- With {min(line)} training tasks mod 13, a model solves {percent(final(few, readings.UNSEEN))} of the matchable queries of "
     f"unseen ones. With {max(line)} it solves {percent(final(many, readings.UNSEEN))}.\n"
     f"- With {min(phis)} inferences for each fact, the ID test ends at {percent(phis[min(phis)].metrics['id_test'])}. "
     f"With {max(phis)} it ends at {percent(phis[max(phis)].metrics['id_test'])}.\n"
@@ -115,7 +118,7 @@ Text(
 )
 
 # %% [markdown]
-# **What can be read is not always used.** In each part of the book, a probe found something on which the answer hardly depended.
+# **What can be read is not always used.** In each part of the book, a probe found something on which the answer depended far less than we would have guessed.
 
 
 # %% tags=["remove-input"]
@@ -126,6 +129,12 @@ def when_fitted(metric):
 def cost(run, own):
     changes = np.array(run.measurement("patching")["changes"]["add"])
     return changes[np.eye(len(changes), dtype=bool) == own].mean()
+
+
+def named(score):
+    language = concepts.LanguageStudy(family="bitwise")
+    before, after = (language.records(kind)["bitwise"] for kind in ("plain", "named"))
+    return signed(np.subtract([*map(score, after)], [*map(score, before)]))
 
 
 read, turned = (
@@ -141,7 +150,11 @@ Text(
     "([chapter 7](07_reasoning_circuits.ipynb)).\n"
     f"- The bases form clear clusters. Yet adding another basis's mean state raises the error by "
     f"{number([cost(run, False) for run in regressions], 2)}, and adding the right one's by "
-    f"{number([cost(run, True) for run in regressions], 2)} ([chapter 8](08_concept_encoding.ipynb#are-the-clusters-used))."
+    f"{number([cost(run, True) for run in regressions], 2)} ([chapter 8](08_concept_encoding.ipynb#are-the-clusters-used)).\n"
+    f"- Naming a bitwise task in the prompt changes its decodability in the three pretrained models by "
+    f"{named(lambda record: record.by_layer().max())} points, and their share of right bits by "
+    f"{named(lambda record: record.accuracy(bits=True).mean())} "
+    "([chapter 9](09_concepts_in_language_models.ipynb#making-the-picture-clearer))."
 )
 
 # %% [markdown]
@@ -169,7 +182,7 @@ lags = [
 transient = modular.Study().single("transient").curve(readings.UNSEEN)
 Text(
     f"Composition reaches 95% on its test {number([curves.delay(run) for run in chains], 1)} times later than on its "
-    f"training set. For the arithmetic models above, the same ratio is {number(lags, 1, 'n/a')}: they wait too, but for "
+    f"training set. For the arithmetic models in the figure, the same ratio is {number(lags, 1, 'n/a')}: they wait too, but for "
     f"seen and unseen tasks alike. And a deep model with few tasks finds the general method and then gives it up, "
     f"falling from {percent(transient.max())} to {percent(transient[-1])} on unseen tasks."
 )
@@ -180,8 +193,9 @@ Text(
 # %% tags=["remove-input"]
 analysed = [model.run for model in ours.subjects]
 Text(
-    f"- The arithmetic model looks up one slope. It carries that to any new task, but solves only "
-    f"{percent(final(analysed, 'ood_test/unmatchable'))} of the queries that need two examples.\n"
+    f"- The arithmetic model of chapter 5 looks up one slope. It carries that to any new task, but solves only "
+    f"{percent(final(analysed, 'ood_test/unmatchable'))} of the queries that need two examples, "
+    f"where chance is {percent(1 / ours.subjects[0].p)}.\n"
     f"- Composition takes its second hop in the upper blocks, and solves {percent(final(chains, 'ood_test'))} of the chains "
     f"of facts that it never practised on. Comparison looks both its facts up in the lower blocks, and solves "
     f"{percent(final(theirs.seeded('comparison'), 'ood_test'))}.\n"
@@ -191,4 +205,4 @@ Text(
 # %% [markdown]
 # ## What to take away
 #
-# When a model "generalises", ask to what. A test score cannot say, and nor can a probe. What settled each question here was to name the steps of an algorithm, and then change them one at a time. At this size that takes minutes, so [try it on a task of your own](your_own_task.ipynb). The [scorecard](scorecard.ipynb) has every verdict, with the ways in which our settings differ from the papers'.
+# When a model "generalises", ask to what. A test score cannot say, and nor can a probe. We learned most where we could name the steps of an algorithm, and then change them one at a time. At this size that takes minutes, so [try it on a task of your own](your_own_task.ipynb). The [scorecard](scorecard.ipynb) has every verdict, with the ways in which our settings differ from the papers'.

@@ -87,6 +87,19 @@ def test_a_probe_prompt_has_one_matching_example_and_true_labels(p, shots):
         assert torch.equal(prompts.turned["line"] * other[:, 0] % p, other[:, 2] * x % p)
 
 
+@pytest.mark.parametrize("quantity", ["scale", "slope"])
+def test_varying_one_coefficient_keeps_the_other(quantity):
+    prompts = quantities.draw_prompts(pairs(P), P, 4, 100, np.random.RandomState(0))
+
+    def coefficients(one):
+        x, y, z = logarithms(P)[one.tokens.gather(1, one.positions["example's z"][:, None] + torch.arange(-2, 1))].T
+        return {"scale": logarithms(P)[one.tokens[:, -2]] - x, "slope": z - x, "line": y - x}
+
+    before, after = coefficients(prompts), coefficients(quantities.varied(prompts, quantity, 3, P))
+    for name in before:
+        assert (((after[name] - before[name]) % (P - 1) != 0) == (name == quantity)).all()
+
+
 def test_planting_a_state_on_itself_changes_no_answer(tiny):
     model, prompts = initial_model(tiny), quantities.probe_prompts(tiny.task.build().data(32))[1]
     for token in prompts.positions:

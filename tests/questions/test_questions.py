@@ -61,6 +61,11 @@ def test_watching_adds_metrics_and_leaves_training_alone(tiny):
     assert torch.equal(plain.model().embed.weight, watched.model().embed.weight)
 
 
+def test_a_spike_does_not_count_as_staying_up():
+    run, curve = SimpleNamespace(curve=lambda name: 10.0 * np.arange(5)), np.array([0, 0.9, 0.1, 0.6, 0.8])
+    assert [readings.stays(run, curve, level) for level in (0.5, 0.85)] == [30, np.inf]
+
+
 def test_only_rises_in_the_loss_are_setbacks():
     runs = [SimpleNamespace(curve=lambda name, loss=loss: np.array(loss)) for loss in ([3, 2, 1], [3, 1, 2])]
     assert readings.setbacks(runs).tolist() == [0, 0.5]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeVar
 
 from pydantic import Field, field_validator
 
@@ -16,6 +16,7 @@ from .progress import say
 from .runs import find_run, get_run
 from .store import Run
 
+Key = TypeVar("Key")
 SEEDS = 3  # that ship, for a chapter's main models
 
 
@@ -101,6 +102,11 @@ class Study:
         for config in missing:
             self._runs[config] = get_run(config, weights=True, fresh=self.given.fresh, device=self.given.device)
         return [self._runs[config] for config in configs]
+
+    def _table(self, configs: Mapping[Key, list[RunConfig]]) -> dict[Key, list[Run]]:
+        """The runs of several groups, with one estimate of the cost for all."""
+        self.runs(config for seeds in configs.values() for config in seeds)
+        return {key: self.runs(seeds) for key, seeds in configs.items()}
 
     def costs(self) -> dict[str, float]:
         """Rough seconds here for one run of each of the chapter's models."""

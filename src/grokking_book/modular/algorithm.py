@@ -18,16 +18,17 @@ SEQUENCES = 256
 
 def written_algorithm(prompt: np.ndarray, p: int, frequencies: Sequence[int]) -> int:
     """The answer to a prompt x y z x y z ... x y."""
-    # Embed: each number is a hand on each clock, at the angle of its logarithm. Zero is the centre.
+    # Embed: a hand on each clock, at the angle of the number's logarithm. Zero has none.
     g, log = primitive_roots(p)[0], np.arange(p - 1)
     clocks = np.zeros((p, len(frequencies)), dtype=complex)
-    clocks[[pow(g, int(k), p) for k in log]] = np.exp(2j * np.pi * np.outer(log, frequencies) / (p - 1))
+    angles = 2 * np.pi * np.outer(log, frequencies) / (p - 1)
+    clocks[[pow(g, int(k), p) for k in log]] = np.exp(1j * angles)
     x, y, z = prompt[0::3], prompt[1::3], prompt[2::3]
     # Block 1 divides, by turning back. On the line x = 0, y stands in for x.
     size = clocks[np.where(x > 0, x, y)]
     line = np.c_[clocks[y] * clocks[x].conj(), (x == 0) & (y > 0), (y == 0) & (x > 0)]  # y / x
     slope = clocks[z] * size[:-1].conj()  # z / x
-    # Block 2 attends to the example whose line is nearest the query's, and turns its slope by the query's x.
+    # Block 2 attends to the example on the nearest line, and turns its slope by x.
     nearest = (line[:-1] @ line[-1].conj()).real.round(9).argmax()
     answer = slope[nearest] * size[-1]
     # Read out the number whose hands agree best.

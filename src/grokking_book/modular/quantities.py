@@ -1,6 +1,6 @@
 """Where a model holds each quantity of ratio matching as a clock, and what turning that clock does."""
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import torch
@@ -47,7 +47,9 @@ def draw_prompts(tasks: Tensor, p: int, shots: int, count: int, random: np.rando
         "scale": query - log_x[:, 0],
         "answer": slopes[:, 0] + query,
     }
-    turned = dict.fromkeys(logs, logs["answer"] + 1) | {"line": slopes[:, 1] + query}
+    turned = {name: logs["answer"] + 1 for name in logs if name != "line"}
+    if shots > 1:  # else there is no other line to turn to
+        turned["line"] = slopes[:, 1] + query
     order = torch.tensor(random.rand(count, shots).argsort(1))
     shown = torch.cat([triples.gather(1, order[..., None].expand(-1, -1, 3)), triples[:, -1:]], 1)
     last = torch.full((count,), 3 * shots + 1)
@@ -131,6 +133,27 @@ def dial(model: Transformer, data: Data, quantity: str, token: str, point: str) 
     return (moves * (answers > 0)[..., None]).float().mean(1)
 
 
+def varied(prompts: Prompts, quantity: Literal["scale", "slope"], factor: int, p: int) -> Prompts:
+    """The prompts with one of the two coefficients changed, and the other and the query kept. Labels stay as they were.
+
+    Multiplying the whole matching example changes the scale factor. Multiplying its z alone changes the slope.
+    """
+    before_z = prompts.positions["example's z"][:, None] - torch.arange(prompts.tokens.shape[1])
+    chosen = (before_z >= 0) & (before_z < (3 if quantity == "scale" else 1))
+    return prompts._replace(tokens=torch.where(chosen, prompts.tokens * factor % p, prompts.tokens))
+
+
+def accuracy_without(model: Transformer, data: Data, quantity: Literal["scale", "slope"]) -> float:
+    """Accuracy when the state that enters the last MLP is averaged over every value of one coefficient.
+
+    That erases the coefficient however it is stored, so no probe has to find it first.
+    """
+    tested, site = probe_prompts(data)[1], (stream_points(model)[-2], "query's y")
+    states = [states_at(model, varied(tested, quantity, factor, data.p), *site) for factor in range(1, data.p)]
+    answers = answers_with(model, tested, *site, torch.stack(states).mean(0))
+    return float((answers == by_logarithm(data.p)[tested.logs["answer"]]).float().mean())
+
+
 def clock_sites(model: Transformer, data: Data, shots: int = SHOTS) -> list[dict[str, Any]]:
     """A row for each token and point of the residual stream, with three shares of the prompts for each quantity.
 
@@ -149,7 +172,8 @@ def clock_sites(model: Transformer, data: Data, shots: int = SHOTS) -> list[dict
                 clock = Clock.fit(known, fitted.logs[name], frequencies, data.p)
                 answers = answers_with(model, tested, point, token, clock.turn(states))
                 read[name] = (clock.read(states) == logs).float().mean()
-                turned[name] = (answers == tested.turned[name]).float().mean()
+                if name in tested.turned:
+                    turned[name] = (answers == tested.turned[name]).float().mean()
                 changed[name] = (answers != before).float().mean()
             rows.append({"token": token, "point": point, "read": read, "turned": turned, "changed": changed})
     return rows

@@ -118,10 +118,6 @@ class Study(study.Study):
             for n in self._counts(cell, self.plan.depth_counts)
         }
 
-    def _table(self, configs: dict[Any, list[RunConfig]]) -> dict[Any, list[Run]]:
-        self.runs(config for seeds in configs.values() for config in seeds)
-        return {key: self.runs(seeds) for key, seeds in configs.items()}
-
     def grid(self, role: str = "cell") -> dict[tuple[int, float], list[Run]]:
         """A phase diagram's runs, by (task count, alpha)."""
         return self._table(self._grid_configs(role))

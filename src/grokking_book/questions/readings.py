@@ -40,12 +40,15 @@ def clocks_form(runs: Sequence[Run]) -> np.ndarray:
     return np.array([run.reaches("clocks/ratio", FORMED) for run in runs])
 
 
+def stays(run: Run, curve: np.ndarray, level: float) -> float:
+    """The first evaluated step from which a curve never again falls below a level; infinity if it ends below."""
+    floor = np.minimum.accumulate(curve[::-1])[::-1]
+    return float(run.curve("step")[floor >= level].min(initial=np.inf))
+
+
 def clocks_settle(runs: Sequence[Run]) -> np.ndarray:
-    """The first evaluated step from which the measure never again falls below `FORMED`; infinity if it ends below."""
-    floors = (np.minimum.accumulate(run.curve("clocks/ratio")[::-1])[::-1] for run in runs)
-    return np.array(
-        [run.curve("step")[floor >= FORMED].min(initial=np.inf) for run, floor in zip(runs, floors, strict=True)]
-    )
+    """The step from which each run's progress measure stays at `FORMED` or above."""
+    return np.array([stays(run, run.curve("clocks/ratio"), FORMED) for run in runs])
 
 
 def rises(runs: Sequence[Run], share: float) -> np.ndarray:

@@ -1,19 +1,16 @@
 """Which runs answer the open questions, at a scale and with a reader's changes."""
 
 import itertools
-from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 from ..core import study
-from ..core.config import RunConfig
 from ..core.store import Run
 from ..modular.encoding import TASKS
 from ..modular.study import NAMES
 from ..modular.subject import Subject
 from .plans import PLANS
 
-Key = TypeVar("Key")
 CURRICULA = {"guided": "with the curriculum", "unguided": "with no curriculum"}
 DEVICES = {  # the paper's two ways to steady training
     "neither": {"task_rule": "random", "balanced": False},
@@ -52,10 +49,6 @@ class Study(study.Study):
     def memoriser(self) -> Subject:
         """The same model trained on a few tasks, for the first seed."""
         return Subject(NAMES["memoriser"], self.single("memoriser", weights=True), self.given.device)
-
-    def _table(self, configs: Mapping[Key, list[RunConfig]]) -> dict[Key, list[Run]]:
-        self.runs(config for seeds in configs.values() for config in seeds)
-        return {key: self.runs(seeds) for key, seeds in configs.items()}
 
     def cells(self, role: str) -> dict[str, list[Run]]:
         """The seeds' runs with neither, either and both of the paper's devices, for a role in `CURRICULA`."""
