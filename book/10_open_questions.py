@@ -86,7 +86,7 @@ Text(
 )
 
 # %% [markdown]
-# The six claims of this chapter, X1 to X6, are **ours**, and not the paper's. For each we fixed a prediction and its criteria after trial runs on another seed, and before measuring the seeds shown here. So the predictions are informed ones, and the verdicts test whether they hold up. The chapter builds on chapters 1 to 5, and its last question on [chapter 8](08_concept_encoding.ipynb).
+# The six claims of this chapter, X1 to X6, are **ours**, and not the paper's. For each we fixed a prediction and its criteria after trial runs on another seed, and before measuring the seeds shown here. So the predictions are informed ones, and the verdicts test whether they hold up. The chapter builds on chapters 1 to 5, and its last question on [chapter 8](08_concept_encoding.ipynb). With `scale="quick"`, only the first two questions get a model that is trained for long enough to answer them.
 #
 # ## The algorithm in twenty lines
 #
@@ -244,7 +244,7 @@ for name, model in (("untrained", first.at(0).model), ("trained", first.model)):
 
 # %% tags=["remove-input"]
 cells = {name: study.cells(role) for role, name in questions.CURRICULA.items()}
-figures.progress(cells)
+figures.progress({name: one["neither"] for name, one in cells.items()})
 
 # %% [markdown]
 # We say that the clocks have *formed* when the measure reaches 80%, and that accuracy *stirs* when it has come a quarter of the way from chance to 100%. The next section trains three more variants of each run, so we can check the order on all of them. A point above the line had its clocks first.
@@ -258,11 +258,13 @@ def order(name, one):
     runs = [run for seeds in one.values() for run in seeds]
     formed, stirs = readings.clocks_form(runs), readings.rises(runs, 0.25)
     both = np.isfinite(formed) & np.isfinite(stirs)
-    waits = (stirs[both] - formed[both]).tolist() or [np.inf]
+    if not both.any():
+        return f"{name.capitalize()}, no run gets far enough to show an order."
+    waits = stirs[both] - formed[both]
     return (
         f"{name.capitalize()}, both happen in {both.sum()} of {len(runs)} runs, and the clocks are first in "
-        f"{(both & (formed < stirs)).sum()}. Their lead is from {number(min(waits), otherwise='n/a')} to "
-        f"{number(max(waits), otherwise='n/a')} steps. Counting from when the measure stays up for good, they are "
+        f"{(both & (formed < stirs)).sum()}. Their lead is from {number(waits.min())} to "
+        f"{number(waits.max())} steps. Counting from when the measure stays up for good, they are "
         f"first in {(both & (readings.clocks_settle(runs) < stirs)).sum()}."
     )
 
@@ -339,7 +341,7 @@ table(
 )
 
 # %% [markdown]
-# Read the steps with care. A stage of the curriculum ends when the model passes it, or else at 60% of the run. By default the wide model stalls in the fifth of six stages until about then, so a longer run also keeps it there longer. A recipe tuned for it might do better.
+# Read the steps with care. A stage of the curriculum ends when the model passes it, or else at 60% of the run. By default the wide model stalls in the fifth of six stages until about then, so a longer run also keeps it there longer. Ending the stages sooner, or adding heads, [did not help in a trial](guide/recipes.md).
 #
 # The last column is the progress measure from above: it says whether a model without MLPs still puts its numbers on clocks. By default the input $(0, 0)$ is among the unseen ones. It needs a rule of its own, which is why even the model with MLPs stops short of 100% on those.
 #
@@ -387,10 +389,10 @@ print({test: percent(found[test].max()) for test in ("decodability", "switched")
 # %% tags=["remove-input"]
 tasks = next(iter(lines[2].values()))[0].task.id_tasks[:4].tolist()
 Text(
-    f"The four tasks in the figure are {', '.join(str(tuple(task)) for task in tasks)}, and $b = 0$ in "
-    f"{sum(b == 0 for _, b in tasks)} of them. We noticed that only after fixing the criteria, so the verdict stands "
-    "on those runs. To check the explanation, we train the models with the most tasks again, on the first draw of data "
-    "that has no such task among its four."
+    f"The four tasks behind those curves are {', '.join(str(tuple(task)) for task in tasks)}, and $b = 0$ in "
+    f"{sum(b == 0 for _, b in tasks)} of them. We noticed such a task in the default runs only after fixing the "
+    "criteria, so the verdict stands on those runs. To check the explanation, we train the models with the most "
+    "tasks again, on the first draw of data that has no such task among its four."
 )
 
 # %% tags=["remove-input"]
@@ -413,7 +415,7 @@ table(
         ]
         for (depth, line), role in zip(lines.items(), study.plan.task_counts, strict=True)
         for name, runs in (
-            ("as in the figure", line[max(line)]),
+            ("as in the curves", line[max(line)]),
             ("none with b = 0", study.sloped(role)),
         )
     ],

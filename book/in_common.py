@@ -81,7 +81,7 @@ figures.side_by_side(panels)
 # %% [markdown]
 # ## Where they agree
 #
-# **Each model builds a simple structure that we can read.** It is the *clocks* that hold numbers, the *bridge* entity between two hops, or a cluster for the *basis* of inputs that matter. In the figure, green measures that structure, and red is the model's score on a test. The table says from when each stays past half way, between its first value and its last.
+# **Each model builds a simple structure that we can read.** It is the *clocks* that hold numbers, the *bridge* entity between two hops, or a cluster for the *basis* of inputs that matter. In the figure, green measures that structure, and orange is the model's score on a test. The table says from when each stays past half way, between its first value and its last.
 
 
 # %% tags=["remove-input"]

@@ -26,7 +26,8 @@ def written_algorithm(prompt: np.ndarray, p: int, frequencies: Sequence[int]) ->
     x, y, z = prompt[0::3], prompt[1::3], prompt[2::3]
     # Block 1 divides, by turning back. On the line x = 0, y stands in for x.
     size = clocks[np.where(x > 0, x, y)]
-    line = np.c_[clocks[y] * clocks[x].conj(), (x == 0) & (y > 0), (y == 0) & (x > 0)]  # y / x
+    axes = np.c_[(x == 0) & (y > 0), (y == 0) & (x > 0)]  # two lines that no clock shows
+    line = np.c_[clocks[y] * clocks[x].conj(), axes]  # y / x
     slope = clocks[z] * size[:-1].conj()  # z / x
     # Block 2 attends to the example on the nearest line, and turns its slope by x.
     nearest = (line[:-1] @ line[-1].conj()).real.round(9).argmax()

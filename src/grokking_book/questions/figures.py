@@ -92,8 +92,7 @@ def site_maps(models: Sequence[Subject]) -> Figure:
 
 
 @picture("For each seed, with and without the curriculum: the progress measure, its control, and accuracy, by step.")
-def progress(cells: Cells) -> Figure:
-    runs = {name: one["neither"] for name, one in cells.items()}
+def progress(runs: Mapping[str, Sequence[Run]]) -> Figure:
     figure, grid = canvas(len(runs), max(map(len, runs.values())), height=4.8, sharey=True, squeeze=False)
     for row, (name, seeds) in zip(grid, runs.items(), strict=True):
         for axes, run in zip(row, seeds, strict=True):
@@ -135,7 +134,7 @@ def devices(cells: Cells) -> Figure:
     return figure
 
 
-@picture("Accuracy on unseen tasks by step, for each seed of a model with MLPs and of two without.")
+@picture("Accuracy on unseen tasks by step, for each seed of a model with MLPs and of those without.")
 def shapes(runs: Mapping[str, Sequence[Run]]) -> Figure:
     figure, row = canvas(1, len(runs), height=3.3, sharey=True)
     for axes, (name, seeds) in zip(row, runs.items(), strict=True):
