@@ -86,7 +86,7 @@ Text(
 )
 
 # %% [markdown]
-# The six claims of this chapter, X1 to X6, are **ours**, and not the paper's. For each we fixed a prediction and its criteria after trial runs on another seed, and before measuring the seeds shown here. So the predictions are informed ones, and the verdicts test whether they hold up. The chapter builds on chapters 1 to 5, and its last question on [chapter 8](08_concept_encoding.ipynb). With `scale="quick"`, only the first two questions get a model that is trained for long enough to answer them.
+# The six claims of this chapter, X1 to X6, are **ours**, and not the paper's. For each we fixed a prediction and its criteria after trial runs on another seed, and before measuring the seeds shown here. X1 and X2 reuse the models of chapter 5, whose embeddings we had already seen. So the predictions are informed ones, and the verdicts test whether they hold up. The chapter builds on chapters 1 to 5, and its last question on [chapter 8](08_concept_encoding.ipynb). With `scale="quick"`, only the first two questions get a model that is trained for long enough to answer them.
 #
 # ## The algorithm in twenty lines
 #
@@ -96,7 +96,7 @@ Text(
 #
 # Inputs with the same $y / x$ lie on one *line*, and a query is *matchable* if an example shares its line. We call $z_i / x_i$ the **slope** of that line. Take the example $(2, 3, 10)$ and the query $(6, 9)$. One way finds $c = 3$ and answers $3 \cdot 10$. The other finds the slope 5 and answers $6 \cdot 5$. From outside you cannot tell them apart. The second suits a transformer better, because each example can work out its slope before any query arrives.
 #
-# Here is that second way, written with the clocks of chapter 5. A hand is a complex number, so multiplying turns it on and `conj` turns it back.
+# Here is that second way, written with the clocks of chapter 5. A hand is a complex number, so multiplying turns it forwards and `conj` turns it back.
 
 # %% tags=["remove-input"]
 Text(f"```python\n{inspect.getsource(algorithm.written_algorithm)}```")
