@@ -38,7 +38,11 @@ def find_chapter(name: str) -> Path:
     for source in sources():
         if stem == source.stem or (stem.isdigit() and source.stem.startswith(f"{stem.zfill(2)}_")):
             return source
-    raise unknown("chapter", name, [source.stem for source in sources()])
+    names = [source.stem for source in sources()]
+    if stem.isdigit():
+        last = max(int(known[:2]) for known in names if known[0].isdigit())
+        raise InputError(f"Unknown chapter {name!r}. Chapters are numbered 1 to {last}.")
+    raise unknown("chapter", name, names)
 
 
 def read_source(source: Path) -> NotebookNode:
