@@ -298,16 +298,11 @@ import math
 # **2.** Are the strongest frequencies all that the model uses? Keep only the top one, two or three in the embeddings of the non-zero numbers, and score the model again. [Chapter 10](10_open_questions.ipynb) takes this further.
 
 # %% tags=["hide-cell"]
-import copy
+from grokking_book.modular.algorithm import with_frequencies
 
-waves = torch.fft.rfft(first.model.embed.weight[powers].cpu(), dim=0)
 for count in (1, 2, 3):
-    kept = torch.zeros(len(waves), 1)
-    kept[[0, *(spectrum.argsort(descending=True)[:count] + 1).tolist()]] = 1
-    edited = copy.deepcopy(first.model)
-    edited.embed.weight[powers] = torch.fft.irfft(waves * kept, n=p - 1, dim=0).to(
-        edited.device
-    )
+    strongest = spectrum.argsort(descending=True)[:count] + 1
+    edited = with_frequencies(first.model, strongest.tolist())
     print(
         count,
         "kept:",

@@ -233,8 +233,7 @@ explorer("The patch", {way: figures.patching(runs, way) for way in ways}, start=
 
 # %% tags=["remove-input"]
 def mean_change(way, own):
-    matrices = np.array([r.measurement("patching")["changes"][way] for r in runs])
-    return number(matrices[:, np.eye(len(task.names), dtype=bool) == own].mean(1), 2)
+    return number([curves.patch_cost(r, way, own) for r in runs], 2)
 
 
 table(

@@ -37,6 +37,7 @@ if not getattr(importlib.util.find_spec("grokking_book"), "origin", None):
 # %% tags=["hide-cell"]
 import numpy as np
 from grokking_book import concepts, modular, questions, reasoning
+from grokking_book.concepts.curves import patch_cost
 from grokking_book.concepts.language.summary import signed
 from grokking_book.core import final
 from grokking_book.display import Text, number, percent, table
@@ -47,10 +48,6 @@ ours, theirs = questions.Study(), reasoning.Study()
 arithmetic = ours.cells("unguided")["neither"]
 chains = theirs.seeded("composition")
 regressions = concepts.Study().seeded("regression")
-
-
-def at_split(run, metric):
-    return curves.by_layer(run, metric)[:, curves.split_layer(run)]
 
 
 def error_removed(run):
@@ -65,7 +62,7 @@ panels = {
     ),
     "Two-hop reasoning": (
         chains,
-        ("the bridge (MRR)", lambda run: at_split(run, "lens/bridge")),
+        ("the bridge (MRR)", lambda run: curves.at_split(run, "lens/bridge")),
         ("ID test solved", lambda run: run.curve("id_test")),
     ),
     "Sparse regression": (
@@ -123,20 +120,15 @@ Text(
 
 # %% tags=["remove-input"]
 def when_fitted(metric):
-    return [at_split(run, metric)[curves.fit_index(run)] for run in chains]
-
-
-def cost(run, own):
-    changes = np.array(run.measurement("patching")["changes"]["add"])
-    return changes[np.eye(len(changes), dtype=bool) == own].mean()
+    return [curves.at_split(run, metric)[curves.fit_index(run)] for run in chains]
 
 
 def named(score):
-    language = concepts.LanguageStudy(family="bitwise")
-    before, after = (language.records(kind)["bitwise"] for kind in ("plain", "named"))
     return signed(np.subtract([*map(score, after)], [*map(score, before)]))
 
 
+language = concepts.LanguageStudy(family="bitwise")
+before, after = (language.records(kind)["bitwise"] for kind in ("plain", "named"))
 read, turned = (
     percent(readings.at_site(ours.subjects, test, *readings.DECOY))
     for test in ("read", "turned")
@@ -149,8 +141,8 @@ Text(
     f"Replacing the state that holds it changes only {percent(when_fitted('strength/r1'))} of the answers "
     "([chapter 7](07_reasoning_circuits.ipynb)).\n"
     f"- The bases form clear clusters. Yet adding another basis's mean state raises the error by "
-    f"{number([cost(run, False) for run in regressions], 2)}, and adding the right one's by "
-    f"{number([cost(run, True) for run in regressions], 2)} ([chapter 8](08_concept_encoding.ipynb#are-the-clusters-used)).\n"
+    f"{number([patch_cost(run, 'add', False) for run in regressions], 2)}, and adding the right one's by "
+    f"{number([patch_cost(run, 'add', True) for run in regressions], 2)} ([chapter 8](08_concept_encoding.ipynb#are-the-clusters-used)).\n"
     f"- Naming a bitwise task in the prompt changes its decodability in the three pretrained models by "
     f"{named(lambda record: record.by_layer().max())} points, and their share of right bits by "
     f"{named(lambda record: record.accuracy(bits=True).mean())} "

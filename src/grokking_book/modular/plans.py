@@ -19,6 +19,11 @@ class Plan:
     repeated: tuple[tuple[int, int, float], ...] = ()  # (depth, task count, alpha) of the cells that get three seeds
 
 
+def most_tasks(config: RunConfig) -> int:
+    """The largest task count that leaves a fifth of the tasks unseen."""
+    return int(0.8 * config.flat()["p"] ** 2)
+
+
 _BRIEF = QUICK.set(steps=400, examples=8, batch=32, evaluations=8, eval_size=64, snapshots=())
 _PAPER_DEEP = PAPER.set(depth=4, n_tasks=384, alpha=0.8, batch=1536)
 PLANS = {

@@ -10,7 +10,7 @@ from ..core.claims import Claim, Result
 from ..core.config import RunConfig
 from ..core.store import Run
 from ..errors import InputError
-from .plans import PLANS
+from .plans import PLANS, most_tasks
 from .subject import Subject
 
 SETTINGS = ("p", "n_tasks", "alpha", "depth", "steps", "task_rule")
@@ -96,7 +96,7 @@ class Study(study.Study):
 
     def _counts(self, base: RunConfig, usual: Sequence[int]) -> list[int]:
         """The reader's task counts, else the usual ones that leave a fifth of the tasks unseen."""
-        return sorted(set(self.given.task_counts or [n for n in usual if n <= 0.8 * base.flat()["p"] ** 2] or [4]))
+        return sorted(set(self.given.task_counts or [n for n in usual if n <= most_tasks(base)] or [4]))
 
     def _grid_configs(self, role: str) -> dict[tuple[int, float], list[RunConfig]]:
         cell = self.config(role)
@@ -131,7 +131,7 @@ class Study(study.Study):
         return {depth: {n: runs for (d, n), runs in table.items() if d == depth} for depth in self.depths}
 
     def _line_of(self, base: RunConfig) -> Line:
-        counts = [n for n in self.plan.task_counts if n <= 0.8 * base.flat()["p"] ** 2]
+        counts = [n for n in self.plan.task_counts if n <= most_tasks(base)]
         return self._table({n: [base.set(n_tasks=n)] for n in counts})
 
     def modulus_lines(self) -> dict[int, Line]:

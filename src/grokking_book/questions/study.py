@@ -7,6 +7,7 @@ from typing import Any
 from ..core import study
 from ..core.store import Run
 from ..modular.encoding import TASKS
+from ..modular.plans import most_tasks
 from ..modular.study import NAMES
 from ..modular.subject import Subject
 from .plans import PLANS
@@ -67,7 +68,7 @@ class Study(study.Study):
 
     def _counts(self, role: str) -> list[int]:
         """An encoder's task counts, cut so that a fifth of the tasks stay unseen."""
-        return [min(n, int(0.8 * self.config(role).flat()["p"] ** 2)) for n in self.plan.task_counts[role]]
+        return [min(n, most_tasks(self.config(role))) for n in self.plan.task_counts[role]]
 
     def line(self, role: str) -> dict[int, list[Run]]:
         """An encoder's runs across the phase transition, by task count."""

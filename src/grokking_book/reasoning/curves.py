@@ -48,6 +48,11 @@ def split_layer(run: Run) -> int:
     return int(np.flatnonzero(strength >= MATTERS).max(initial=0))
 
 
+def at_split(run: Run, metric: str) -> np.ndarray:
+    """A metric at the split layer, for each evaluation."""
+    return by_layer(run, metric)[:, split_layer(run)]
+
+
 def epochs(run: Run, steps: float | np.ndarray) -> float | np.ndarray:
     world = world_of(run)
     return steps * run.config.train.batch / sum(len(world[split]) for split in world.trained)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...core.claims import Finding, claim, decimals, final, number, percent
 from ...core.store import Run
-from ..curves import by_layer, fit_index, split_layer, world_of
+from ..curves import at_split, fit_index, split_layer, world_of
 from ..study import Study
 from .common import ORDER, SMALL, generalise
 
@@ -17,7 +17,7 @@ HIGH, LOW, GROWTH = 0.8, 0.25, 0.1
 
 def _at_split(runs: Sequence[Run], metric: str) -> np.ndarray:
     """A metric at the split layer: [untrained, when fitted, at the end] for each run along the second axis."""
-    return np.array([by_layer(run, metric)[[0, fit_index(run), -1], split_layer(run)] for run in runs]).T
+    return np.array([at_split(run, metric)[[0, fit_index(run), -1]] for run in runs]).T
 
 
 def _leak(runs: Sequence[Run], words: Sequence[str], into: str) -> np.ndarray:

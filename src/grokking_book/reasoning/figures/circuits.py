@@ -10,7 +10,7 @@ from ...core.store import Run
 from ...display.axes import accuracy_axis, heat_map, key, legend
 from ...display.figure import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, canvas, picture
 from ..circuits import TARGETS
-from ..curves import baselines, by_layer, fit_index, reaches, split_layer, traced, world_of
+from ..curves import at_split, baselines, by_layer, fit_index, reaches, split_layer, traced, world_of
 from .grokking import COLOURS, LABELS, MAIN, step_axis
 
 WORDS = (BLUE, ORANGE, GREEN)
@@ -91,7 +91,7 @@ def formation(runs: Sequence[Run]) -> Figure:
     figure, row = canvas(1, 3, height=3.1, sharey=True)
     for axes, (metric, title) in zip(row, panels.items(), strict=True):
         for run in runs:
-            steps, values = run.curve("step")[1:], by_layer(run, metric)[1:, split_layer(run)]
+            steps, values = run.curve("step")[1:], at_split(run, metric)[1:]
             axes.plot(steps, run.curve("id_test")[1:], color=COLOURS["id_test"], linewidth=1, label=LABELS["id_test"])
             axes.plot(steps, values, color=PURPLE, linewidth=1.4, label="at the split layer")
             if np.isfinite(fitted := reaches(run, "train")):
