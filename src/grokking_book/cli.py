@@ -44,9 +44,10 @@ def _table(rows: dict[str, Any]) -> str:
 
 
 def _run_table(run: "Run") -> str:
-    return _table(
+    table = _table(
         {"path": run.path, "seconds": run.provenance["seconds"], **run.metrics, "flops": float(run.provenance["flops"])}
     )
+    return f"{table}\n\nWarning: {run.missed_stage}" if run.missed_stage else table
 
 
 def _values(pairs: list[tuple[str, str]]) -> dict[str, str]:

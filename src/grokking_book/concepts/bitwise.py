@@ -35,7 +35,7 @@ def _bits(text: str) -> list[int]:
     return [int(bit) for bit in text.replace(" ", "")]
 
 
-class BitwiseTask(Task):
+class BitwiseTask(Task, config=BitwiseConfig):
     """It is tested on the prompts that the pretrained models get, and never trained on their questions."""
 
     def __init__(self, config: BitwiseConfig) -> None:

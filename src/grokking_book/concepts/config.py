@@ -1,14 +1,10 @@
 """The settings of the two tasks that are trained here."""
 
-from typing import TYPE_CHECKING, Literal, Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
 from ..core.config import MAX_SEED, TaskConfig
-
-if TYPE_CHECKING:
-    from .bitwise import BitwiseTask
-    from .task import RegressionTask
 
 FAMILIES = ("linear", "sparse", "leaky ReLU", "quadratic")
 
@@ -46,11 +42,6 @@ class RegressionConfig(TaskConfig):
             )
         return self
 
-    def build(self) -> "RegressionTask":
-        from .task import RegressionTask
-
-        return RegressionTask(self)
-
 
 class BitwiseConfig(TaskConfig):
     """The six bitwise operators and Null, for a small model to learn from nothing."""
@@ -60,8 +51,3 @@ class BitwiseConfig(TaskConfig):
     shots: int = Field(4, ge=1, le=16, description="examples before the last query")
     eval_size: int = Field(100, ge=12, le=2000, description="test prompts for each operator")
     data_seed: int = Field(0, ge=0, le=MAX_SEED, description="for the test prompts")
-
-    def build(self) -> "BitwiseTask":
-        from .bitwise import BitwiseTask
-
-        return BitwiseTask(self)

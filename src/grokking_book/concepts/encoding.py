@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..core.activations import Hook, hooks, patch
+from ..core.activations import hooks, patch
 from ..core.analysis import by_label, chunks, collect, decodability, shuffled
-from ..core.model import Transformer
+from ..core.model import Hook, Transformer
 from . import mixture
 from .config import RegressionConfig
 from .mixture import Problems

@@ -23,7 +23,7 @@ def _oracle_errors(config: RegressionConfig) -> dict[str, Tensor]:
     return {name: encoding.squared_error(solve(test, config), test) for name, solve in solvers.items()}
 
 
-class RegressionTask(Task):
+class RegressionTask(Task, config=RegressionConfig):
     answers = encoding.X_TOKENS
     early_measurements = ("errors", "patching")
 

@@ -1,22 +1,17 @@
 """Read and replace activations by name. Every analysis is built from these two tools."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
 
 from ..errors import unknown
-
-if TYPE_CHECKING:
-    from .model import Transformer
-
-Hook = Callable[[Tensor], Tensor | None]
+from .model import Hook, Transformer
 
 
 @contextmanager
-def hooks(model: "Transformer", by_name: Mapping[str, Hook]) -> Iterator[None]:
+def hooks(model: Transformer, by_name: Mapping[str, Hook]) -> Iterator[None]:
     """Inside the block, call each function on the activation it names.
 
     A function that returns a tensor replaces the activation. Blocks nest, and outer hooks run first.
@@ -46,7 +41,7 @@ def patch(value: Tensor | float, index: tuple[int | slice, ...] = ()) -> Hook:
 
 @torch.no_grad()
 def run_with_cache(
-    model: "Transformer", inputs: Tensor, names: Iterable[str] | None = None
+    model: Transformer, inputs: Tensor, names: Iterable[str] | None = None
 ) -> tuple[Tensor, dict[str, Tensor]]:
     """The model's output and the named activations (all of them by default), on the CPU."""
     cache: dict[str, Tensor] = {}

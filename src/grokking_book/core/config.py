@@ -2,8 +2,9 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import (
@@ -17,10 +18,8 @@ from pydantic import (
     model_validator,
 )
 
+from .. import papers
 from ..errors import explain, unknown
-
-if TYPE_CHECKING:
-    from .task import Task
 
 # Raise this when a change makes the same config train differently. It is part of every run's key.
 TRAINING_VERSION = 1
@@ -136,14 +135,16 @@ class TaskConfig(Settings):
 
     kind: ClassVar[str]
     kinds: ClassVar[dict[str, type["TaskConfig"]]] = {}
+    builder: ClassVar[Callable[[Any], Any]]
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         if "kind" in vars(cls):
             TaskConfig.kinds[cls.kind] = cls
 
-    def build(self) -> "Task":
-        raise NotImplementedError
+    def build(self) -> Any:
+        """The task: the one declared as `class MyTask(Task, config=MyConfig)`, unless this is overridden."""
+        return type(self).builder(self)
 
     def implied(self, changes: dict[str, Any]) -> dict[str, Any]:
         """Settings that should follow from `changes`, unless the user gave them too."""
@@ -165,6 +166,8 @@ class RunConfig(Settings):
             return task
         values = dict(task)
         kind = values.pop("kind", None)
+        if kind not in TaskConfig.kinds:
+            papers.modules()
         if kind not in TaskConfig.kinds:
             raise ValueError(str(unknown("kind of task", kind, TaskConfig.kinds)))
         return TaskConfig.kinds[kind].model_validate(values)

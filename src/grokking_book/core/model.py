@@ -11,9 +11,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from .activations import Hook
 from .config import ModelConfig, Shape
 
+Hook = Callable[[Tensor], Tensor | None]
 Tap = Callable[[str, Tensor], Tensor]
 EVERY_POSITION = slice(None)
 PLAIN_LENGTHS = range(5, 129)  # at which plain attention is faster on a CPU than the fused kernel
@@ -23,6 +23,12 @@ MLP_POINTS = ("resid_mid", "mlp_post", "mlp_out")
 
 def untapped(name: str, activation: Tensor) -> Tensor:
     return activation
+
+
+def lowered(x: Tensor) -> Tensor:
+    """x in the precision of the matrix products. Autocast alone would convert it again for each product."""
+    kind = x.device.type
+    return x.to(torch.get_autocast_dtype(kind)) if kind != "meta" and torch.is_autocast_enabled(kind) else x
 
 
 def rotate(x: Tensor, turn: Tensor) -> Tensor:
@@ -60,7 +66,8 @@ class Attention(nn.Module):
             z = fused_attention(q, k, v, None if at == EVERY_POSITION else future, dropout)
         else:
             scores = torch.baddbmm(future, q.flatten(0, 1), k.flatten(0, 1).mT, alpha=q.shape[-1] ** -0.5)
-            pattern = tap("pattern", scores.softmax(-1).unflatten(0, (-1, self.heads)))  # [B, H, T, T]
+            # A CPU's softmax over short rows is several times faster in float32 than in bfloat16.
+            pattern = tap("pattern", scores.float().softmax(-1).unflatten(0, (-1, self.heads)))  # [B, H, T, T]
             z = F.dropout(pattern, dropout) @ v
         return self.out(tap("z", z.transpose(1, 2)).flatten(2))  # z: [B, T, H, E]
 
@@ -91,10 +98,10 @@ class Block(nn.Module):
 
     def forward(self, x: Tensor, turn: Tensor | None, at: slice, tap: Tap) -> Tensor:
         x = tap("resid_pre", x)  # [B, T, D]
-        x = x[:, at] + self.dropout(tap("attn_out", self.attention(self.attention_norm(x), turn, at, tap)))
+        x = x[:, at] + self.dropout(tap("attn_out", self.attention(lowered(self.attention_norm(x)), turn, at, tap)))
         if self.mlp is not None:
             x = tap("resid_mid", x)
-            x = x + self.dropout(tap("mlp_out", self.mlp(self.mlp_norm(x), tap)))
+            x = x + self.dropout(tap("mlp_out", self.mlp(lowered(self.mlp_norm(x)), tap)))
         return tap("resid_post", x)
 
 

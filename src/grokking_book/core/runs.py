@@ -49,7 +49,10 @@ def get_run(config: RunConfig, *, weights: bool = False, fresh: bool = False, de
                 Trainer(config, unfinished, where).run()
         shutil.rmtree(folder, ignore_errors=True)
         unfinished.rename(folder)
-        return Run.open(folder)
+        run = Run.open(folder)
+        if run.missed_stage:
+            say(f"Warning: {run.missed_stage}")
+        return run
 
 
 def lock(folder: Path) -> FileLock:

@@ -7,7 +7,7 @@ from .config import RunConfig
 from .device import choose_precision, keep_freed_memory, should_compile
 from .model import Transformer
 from .optim import Optimizer, learning_rate
-from .task import Batch
+from .task import Batch, Task
 
 
 def initial_model(config: RunConfig) -> Transformer:
@@ -23,7 +23,7 @@ class Stepper:
     def __init__(self, config: RunConfig, device: torch.device) -> None:
         keep_freed_memory()
         self.config, self.device = config, device
-        self.task = config.task.build().to(device)
+        self.task: Task = config.task.build().to(device)
         self.model = initial_model(config).to(device)
         self.precision = choose_precision(device, config.model.width)
         self.optimizer = Optimizer(self.model, config.train, self.precision)

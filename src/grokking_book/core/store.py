@@ -87,6 +87,11 @@ class Run:
         return int(self.provenance["curriculum_end"])
 
     @property
+    def missed_stage(self) -> str | None:
+        """Which stage of the curriculum did not pass, and what to try; None if all did."""
+        return self.task.missed_stage([step / self.config.train.steps for step in self.provenance["stage_ends"]])
+
+    @property
     def snapshots(self) -> list[int]:
         """The steps whose weights are stored; none for a run that ships as metrics only."""
         return sorted(int(path.stem) for path in self.path.glob("weights/[0-9]*.safetensors"))
@@ -128,5 +133,6 @@ class Run:
             "config": self.config.to_dict(),
             "metrics": self.metrics,
             "snapshots": self.snapshots,
+            "missed_stage": self.missed_stage,
             **self.provenance,
         }

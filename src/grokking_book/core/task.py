@@ -1,14 +1,14 @@
 """What a task gives the training loop: batches, a loss, a curriculum and evaluations."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .config import Shape
+from .config import Shape, TaskConfig
 from .model import EVERY_POSITION, Transformer
 
 
@@ -27,6 +27,11 @@ class Task(ABC):
     answers: slice = EVERY_POSITION  #: the positions whose outputs the loss reads
     stages: int = 0  #: curriculum stages; stage number `stages` is the task's real distribution
     early_measurements: tuple[str, ...] = ()  #: those that ship for the first snapshot too
+
+    def __init_subclass__(cls, config: type[TaskConfig] | None = None, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if config:
+            config.builder = cls
 
     @abstractmethod
     def batch(self, size: int, stage: int, generator: torch.Generator) -> Batch:
@@ -48,6 +53,12 @@ class Task(ABC):
     def passed(self, stage: int, score: float, progress: float) -> bool:
         """Whether to leave a curriculum stage, when `progress` (0 to 1) of the run is done."""
         return True
+
+    def missed_stage(self, ends: Sequence[float]) -> str | None:
+        """Which curriculum stage did not pass and what to try, given the shares of the run at which stages ended."""
+        if len(ends) >= self.stages:
+            return None
+        return f"Training ended in curriculum stage {len(ends) + 1} of {self.stages}. Try more steps."
 
     def measurements(self) -> Mapping[str, Callable[[Transformer], Any]]:
         """Named analyses of a trained model, each giving JSON values. Claims are judged on these."""

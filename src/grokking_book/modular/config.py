@@ -1,6 +1,6 @@
 """The settings of the modular task."""
 
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -8,15 +8,12 @@ from ..core.config import MAX_SEED, Settings, TaskConfig
 from .arithmetic import is_prime
 from .splits import split_tasks
 
-if TYPE_CHECKING:
-    from .task import ModularTask
-
 MAX_P = 251
 Skew = Annotated[float, Field(ge=0, le=8)]
 
 
 class Stage(Settings):
-    """A curriculum stage: an easier way to draw a sequence's inputs from the training split."""
+    """A curriculum stage: an easier way to draw a sequence's task and inputs from the training split."""
 
     lines: int = Field(0, ge=0, le=MAX_P, description="lines through the origin in a sequence; 0 for all")
     skew: Skew = Field(0, description="an input's weight is x^-skew (y^-skew where x = 0)")
@@ -26,8 +23,11 @@ class Stage(Settings):
         description="skew only the first two inputs, put them on different lines, and favour the axes by these powers",
     )
     sum_skew: Skew = Field(0, description="a later input, c1 and c2 times those two, has weight (c1 c2)^-sum_skew")
+    apart: float = Field(0, ge=0, le=1, description="share of the sequences whose inputs all lie on different lines")
+    directions: int = Field(0, ge=0, le=MAX_P + 1, description="favour the tasks of so many directions; 0 for all")
+    newest: float = Field(0.25, ge=0, le=1, description="of those, the share kept for directions new in this stage")
     examples: int = Field(0, ge=0, description="a shorter sequence for this stage; 0 for the usual")
-    gate: float = Field(0.8, ge=0, le=1, description="accuracy at which the stage ends")
+    gate: float | None = Field(0.8, ge=0, le=1, description="accuracy at which the stage ends; None to use its time")
     judged_on: Literal["matchable", "unmatchable"] = Field("matchable", description="the queries of that accuracy")
     deadline: float = Field(0.6, gt=0, le=1, description="share of the run after which it ends regardless")
 
@@ -84,8 +84,3 @@ class ModularConfig(TaskConfig):
         if not isinstance(p, int) or p == self.p or not 3 <= p <= MAX_P:
             return {}
         return {"n_tasks": max(4, int(self.n_tasks * (p / self.p) ** 2) // 4 * 4)}
-
-    def build(self) -> "ModularTask":
-        from .task import ModularTask
-
-        return ModularTask(self)

@@ -38,6 +38,14 @@ class Subject:
     def model(self) -> Transformer:
         return self.source.model(self.step, self.device) if isinstance(self.source, Run) else self.source
 
+    def __post_init__(self) -> None:
+        task = self.run.task if self.run else None
+        if task and not (isinstance(task, ModularTask) and task.follows_the_rule()):
+            raise InputError(
+                f"Subject measures models of the rule z = ax + by, and this run's task ({type(task).__name__}) trains "
+                "on something else. Use the run's own metrics, or analyse run.model() on your own sequences."
+            )
+
     @cached_property
     def data(self) -> Data:
         if self.run:

@@ -1,6 +1,6 @@
 """The modular task: training batches, with or without a curriculum, and the four evaluation sets."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -11,12 +11,13 @@ from ..core.config import Shape, stream
 from ..core.model import Transformer
 from ..core.task import Batch, Task
 from ..errors import unknown
-from .arithmetic import examples, inverses, line_of, tokens
+from .arithmetic import examples, tokens
 from .circles import clock_progress
 from .config import ModularConfig, Stage
 from .data import Data, draw_sequences
 from .encoding import task_encoding
 from .measurements import MEASUREMENTS
+from .sampler import Sampler
 from .scoring import ANSWERS, score
 from .splits import EVALUATION, split_inputs, split_tasks
 
@@ -30,7 +31,7 @@ ANALYSED = 1024  # sequences of each set in a stored measurement
 FINAL_EVALUATION = 8  # times eval_size
 
 
-class ModularTask(Task):
+class ModularTask(Task, config=ModularConfig):
     answers = ANSWERS
 
     def __init__(self, config: ModularConfig) -> None:
@@ -42,71 +43,51 @@ class ModularTask(Task):
             torch.tensor, split_tasks(p, config.n_tasks, config.task_rule, config.data_seed)
         )
         self.train_inputs, self.test_inputs = map(torch.tensor, split_inputs(p, config.alpha, config.data_seed))
-        x, y = self.train_inputs.T
-        self.inverses = inverses(p)
-        self.lines = line_of(self.train_inputs, p).clamp(max=p)
-        self.has_vertical = bool((self.lines == p).any())
-        self.radius = torch.where(x > 0, x, torch.where(y > 0, y, p)).float()
-        self.line_rank = torch.where(self.lines % p == 0, 1, self.lines + 1).float()
-
-    def _draw(self, rows: int, stage: Stage, generator: torch.Generator) -> Tensor:
-        """Indices [rows, examples] of training inputs, drawn with replacement."""
-        length = min(stage.examples or self.config.examples, self.config.examples)
-        device = self.lines.device
-
-        def uniform(count: int) -> Tensor:
-            return torch.randint(len(self.lines), (rows, count), generator=generator, device=device)
-
-        def weighted(weights: Tensor, count: int) -> Tensor:
-            # Inverse-CDF sampling, since torch.multinomial makes the host wait for its checks.
-            cumulative = weights.expand(rows, -1).cumsum(1)
-            levels = torch.rand(rows, count, generator=generator, device=device) * cumulative[:, -1:]
-            return torch.searchsorted(cumulative, levels, right=True).clamp(max=len(self.lines) - 1)
-
-        if not (stage.lines or stage.skew or stage.basis):
-            return uniform(length)
-        weights = self.radius**-stage.skew
-        if stage.basis:
-            first = weighted(weights * self.line_rank ** -stage.basis[0], 1)
-            second = weighted(weights * self.line_rank ** -stage.basis[1] * (self.lines[first] != self.lines), 1)
-            rest = weighted(self._simplicity(first, second) ** stage.sum_skew, length - 2)
-            return torch.cat([first, second, rest], 1)
-        if stage.lines:
-            chosen = self.lines[uniform(stage.lines)]
-            vertical = torch.rand(rows, generator=generator, device=device) < stage.vertical * self.has_vertical
-            chosen[:, 0] = torch.where(vertical, self.p, chosen[:, 0])
-            weights = weights * (chosen[..., None] == self.lines).any(1)
-        return weighted(weights, length)
-
-    def _simplicity(self, first: Tensor, second: Tensor) -> Tensor:
-        """1 / (c1 c2) [rows, inputs], where each training input is c1 first + c2 second. A zero counts as p."""
-
-        def det(u: Tensor, v: Tensor) -> Tensor:
-            return u[..., 0] * v[..., 1] - u[..., 1] * v[..., 0]
-
-        u, v, inputs = self.train_inputs[first], self.train_inputs[second], self.train_inputs
-        c = torch.stack([det(inputs, v), det(u, inputs)]) * self.inverses[det(u, v) % self.p]
-        return 1 / ((c - 1) % self.p + 1).prod(0)
+        self.sampler = Sampler(self.id_tasks, self.train_inputs, p)
 
     def batch(self, size: int, stage: int, generator: torch.Generator) -> Batch:
-        """Every task appears equally often, as nearly as `size` allows."""
-        n_tasks, device = len(self.id_tasks), self.id_tasks.device
-        slot = torch.arange(size, device=device)
-        tasks = self.id_tasks[torch.rand(n_tasks, generator=generator, device=device).argsort()[slot % n_tasks]]
         settings = self.config.curriculum[stage] if stage < self.stages else Stage()
+        opened = self.config.curriculum[stage - 1].directions if stage else 0
+        length, n_tasks = min(settings.examples or self.config.examples, self.config.examples), len(self.id_tasks)
+        tasks, newest = self.sampler.tasks(size, settings, opened, generator)
         if self.config.balanced:
-            drawn = self._draw(-(-size // n_tasks), settings, generator)[slot // n_tasks]
+            drawn = self.sampler.inputs(-(-size // n_tasks), length, settings, generator)
+            drawn = drawn[torch.arange(size, device=drawn.device) // n_tasks]
         else:
-            drawn = self._draw(size, settings, generator)
-        triples, lines = examples(tasks, self.train_inputs[drawn], self.p), self.lines[drawn]
+            drawn = self.sampler.inputs(size, length, settings, generator)
+        triples, lines = examples(self.id_tasks[tasks], self.train_inputs[drawn], self.p), self.sampler.lines[drawn]
         seen = (lines[:, :, None] == lines[:, None]).tril(-1).any(-1)
         determined = (~seen).cumsum(1) > 2
-        return Batch(
-            tokens(triples), triples[..., 2], seen if settings.judged_on == "matchable" else ~seen & determined
-        )
+        gated = seen if settings.judged_on == "matchable" else ~seen & determined
+        return Batch(tokens(triples), triples[..., 2], gated & newest[:, None])
 
     def passed(self, stage: int, score: float, progress: float) -> bool:
-        return score >= self.config.curriculum[stage].gate or progress >= self.config.curriculum[stage].deadline
+        gate = self.config.curriculum[stage].gate
+        return (gate is not None and score >= gate) or progress >= self.config.curriculum[stage].deadline
+
+    def missed_stage(self, ends: Sequence[float]) -> str | None:
+        for index, stage in enumerate(self.config.curriculum):
+            unfinished = index >= len(ends)
+            if stage.gate is not None and (unfinished or ends[index] >= stage.deadline):
+                when = "the last step" if unfinished else "its deadline"
+                remedy = "more depth or width" if stage.judged_on == "unmatchable" else "a lower lr, more width"
+                return (
+                    f"Curriculum stage {index + 1} of {self.stages} had not reached {stage.gate:.0%} on "
+                    f"{stage.judged_on} queries by {when}, so the model may lack what that stage and the later ones "
+                    f"teach. Try more steps, {remedy} or another seed."
+                )
+        return None
+
+    def follows_the_rule(self) -> bool:
+        """Whether training batches obey z = ax + by, as the evaluation sets do. A subclass may have changed that."""
+        batch = self.batch(16, self.stages, torch.Generator().manual_seed(0))
+        x, y = batch.inputs[:, 0::3, None], batch.inputs[:, 1::3, None]
+        answers = (x * self.id_tasks[:, 0] + y * self.id_tasks[:, 1]) % self.p  # [sequences, examples, tasks]
+        return bool((answers == batch.targets[..., None]).all(1).any(1).all())
+
+    def to(self, device: torch.device) -> Task:
+        self.sampler = Sampler(self.id_tasks.cpu(), self.train_inputs.cpu(), self.p, device)
+        return super().to(device)
 
     def sequences(self, name: str, count: int | None = None) -> Tensor:
         """Triples [count, examples, 3] of an evaluation set, the same at every call.

@@ -6,8 +6,8 @@ from functools import lru_cache
 import numpy as np
 
 from ..core.config import stream
-from .config import ComparisonConfig, ComplexConfig
-from .world import SPLIT, WORLD, Facts, Format, World, choose, entity_names
+from .config import SPLIT, WORLD, ComparisonConfig, ComplexConfig
+from .world import Facts, Format, World, choose, entity_names
 
 SIGNS = "<=>"
 FORMATS = {  # of an atomic fact and of a comparison

@@ -6,23 +6,15 @@ from functools import lru_cache
 import numpy as np
 
 from ..core.config import stream
-from .config import CompositionConfig
-from .world import SPLIT, WORLD, Facts, Format, World, choose, entity_names
+from .config import SPLIT, CompositionConfig
+from .world import Facts, Format, World, choose, entity_names
 
 ATOMIC, CHAIN, IDENTITY = Format("h r1", "t"), Format("h r1 r2", "t"), Format("h", "t")
 
 
-def graph(config: CompositionConfig) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each entity's relations, the entities they lead to, and which of those facts are OOD: all [entities, degree]."""
-    random, shape = stream(config.data_seed, WORLD), (config.n_entities, config.out_degree)
-    relations = np.sort([random.permutation(config.n_relations)[: config.out_degree] for _ in range(shape[0])])
-    tails = random.randint(config.n_entities, size=shape, dtype=np.int64)
-    return relations, tails, random.permutation(tails.size).reshape(shape) < config.held_out(tails.size)
-
-
 @lru_cache(maxsize=8)
 def build(config: CompositionConfig) -> World:
-    relations, tails, ood = graph(config)
+    relations, tails, ood = config.graph()
     head, first = np.indices(tails.shape).reshape(2, -1)
     atomic = Facts(ATOMIC, {"h": head, "r1": relations[head, first], "t": tails[head, first]})
 
@@ -54,7 +46,7 @@ def build(config: CompositionConfig) -> World:
 
 def perturbed(config: CompositionConfig, chains: Facts, word: str) -> Facts:
     """Chains with `word` replaced so that they lead elsewhere or nowhere. A new relation is an ID one."""
-    relations, tails, ood = graph(config)
+    relations, tails, ood = config.graph()
     lead = np.full((config.n_entities + 1, config.n_relations), -1)  # -1 is nowhere, and so is its row
     known = np.zeros(lead.shape, dtype=bool)
     np.put_along_axis(lead[:-1], relations, tails, 1)

@@ -1,14 +1,13 @@
 """The settings of the three reasoning tasks."""
 
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import ClassVar, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
-from ..core.config import MAX_SEED, TaskConfig
+from ..core.config import MAX_SEED, TaskConfig, stream
 
-if TYPE_CHECKING:
-    from .task import ReasoningTask
-
+WORLD, SPLIT, EVALUATION, TRACING = range(4)  # independent streams of one data seed
 MAX_INFERENCES = 50_000_000  # that a world can hold; the paper's largest has 20 million
 
 
@@ -65,11 +64,6 @@ class WorldConfig(TaskConfig):
             raise ValueError(f"phi={self.phi:g} gives no inference to train on. Use at least {1 / atomic:.2g}.")
         return self
 
-    def build(self) -> "ReasoningTask":
-        from .task import ReasoningTask
-
-        return ReasoningTask(self)
-
 
 class CompositionConfig(WorldConfig):
     """Two hops: from `h r1 → b` and `b r2 → t`, infer `h r1 r2 → t`."""
@@ -92,10 +86,15 @@ class CompositionConfig(WorldConfig):
         if not 0 < self.held_out(facts := self.n_entities * self.out_degree) < facts:
             raise ValueError(f"ood_share={self.ood_share} leaves no ID or no OOD fact of {facts}. Try 0.1.")
 
-    def supply(self) -> tuple[int, int]:
-        from .composition import graph
+    def graph(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each entity's relations, the entities they lead to, and which of those facts are OOD: [entities, degree]."""
+        random, shape = stream(self.data_seed, WORLD), (self.n_entities, self.out_degree)
+        relations = np.sort([random.permutation(self.n_relations)[: self.out_degree] for _ in range(shape[0])])
+        tails = random.randint(self.n_entities, size=shape, dtype=np.int64)
+        return relations, tails, random.permutation(tails.size).reshape(shape) < self.held_out(tails.size)
 
-        _, tails, ood = graph(self)
+    def supply(self) -> tuple[int, int]:
+        _, tails, ood = self.graph()
         chains = int(((~ood).sum(1)[tails] * ~ood).sum())
         return int((~ood).sum()), chains - round(self.test_share * chains)
 

@@ -38,7 +38,7 @@ def correct(model: Transformer, world: World, facts: Facts) -> Tensor:
     return (torch.cat(said) == answers).all(1)
 
 
-class ReasoningTask(Task):
+class ReasoningTask(Task, config=WorldConfig):
     def __init__(self, config: WorldConfig) -> None:
         self.config, self.world = config, build_world(config)
         world = self.world

@@ -9,9 +9,7 @@ from torch import Tensor
 
 from ..core.config import stream
 from ..errors import unknown
-from .config import WorldConfig
-
-WORLD, SPLIT, EVALUATION, TRACING = range(4)  # independent streams of one data seed
+from .config import EVALUATION, TRACING, WorldConfig
 
 
 @dataclass(frozen=True)

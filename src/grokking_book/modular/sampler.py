@@ -1,0 +1,102 @@
+"""Drawing the tasks and inputs of a batch from the training split, as a curriculum stage asks."""
+
+import torch
+from torch import Generator, Tensor
+
+from .arithmetic import direction_of, inverses, line_of
+from .config import Stage
+
+CLOSED_SHARE = 0.1  # of a batch that ignores which directions are open, so that no task is ever forgotten
+
+
+def weighted(weights: Tensor, rows: int, count: int, generator: Generator) -> Tensor:
+    """Indices [rows, count], drawn with replacement in proportion to weights [N] or [rows, N]."""
+    # Inverse-CDF sampling, since torch.multinomial makes the host wait for its checks.
+    cumulative = weights.expand(rows, -1).cumsum(1)
+    levels = torch.rand(rows, count, generator=generator, device=weights.device) * cumulative[:, -1:]
+    return torch.searchsorted(cumulative, levels, right=True).clamp(max=weights.shape[-1] - 1)
+
+
+class Sampler:
+    """Gives indices into the training tasks [n, 2] and the training inputs [m, 2], on one device."""
+
+    def __init__(self, tasks: Tensor, inputs: Tensor, p: int, device: torch.device | str = "cpu") -> None:
+        x, y = inputs.T
+        lines = line_of(inputs, p).clamp(max=p)  # the origin counts as on x = 0
+        sizes = lines.unique(return_counts=True)[1]
+        self.p, self.device, self.has_vertical = p, device, bool((lines == p).any())
+        self.points, self.lines, self.inverses = inputs.to(device), lines.to(device), inverses(p).to(device)
+        self.directions = direction_of(tasks, p).to(device)
+        self.radius = torch.where(x > 0, x, torch.where(y > 0, y, p)).float().to(device)
+        self.line_rank = torch.where(lines % p == 0, 1, lines + 1).float().to(device)
+        self.by_line = lines.argsort(stable=True).to(device)
+        self.line_sizes, self.line_starts = sizes.to(device), (sizes.cumsum(0) - sizes).to(device)
+
+    def _random(self, generator: Generator, *shape: int) -> Tensor:
+        return torch.rand(shape, generator=generator, device=self.device)
+
+    def tasks(self, size: int, stage: Stage, opened: int, generator: Generator) -> tuple[Tensor, Tensor]:
+        """Tasks [size], and whether each is one that the stage is judged on. `opened` directions were open before.
+
+        Unless the stage favours some directions, every task appears equally often, as nearly as `size` allows.
+        """
+        count = len(self.directions)
+        if not stage.directions:
+            chosen = self._random(generator, count).argsort()[torch.arange(size, device=self.device) % count]
+            return chosen, torch.ones_like(chosen, dtype=torch.bool)
+        is_open = self.directions < stage.directions
+        new = is_open & (self.directions >= min(opened, stage.directions - 1, self.p))
+        on_new, on_open = (mask / mask.sum().clamp(min=1) for mask in (new, is_open))
+        favoured = stage.newest * on_new + (1 - stage.newest) * on_open
+        chosen = weighted(CLOSED_SHARE / count + (1 - CLOSED_SHARE) * favoured, 1, size, generator)[0]
+        return chosen, new[chosen]
+
+    def inputs(self, rows: int, length: int, stage: Stage, generator: Generator) -> Tensor:
+        """Inputs [rows, length]."""
+        if stage.basis:
+            drawn = self._sums(rows, length, stage, stage.basis, generator)
+        elif stage.lines or stage.skew:
+            drawn = self._on_lines(rows, length, stage, generator)
+        else:
+            drawn = self._uniform(rows, length, generator)
+        if not stage.apart:
+            return drawn
+        return torch.where(self._random(generator, rows, 1) < stage.apart, self._apart(rows, length, generator), drawn)
+
+    def _uniform(self, rows: int, length: int, generator: Generator) -> Tensor:
+        return torch.randint(len(self.lines), (rows, length), generator=generator, device=self.device)
+
+    def _on_lines(self, rows: int, length: int, stage: Stage, generator: Generator) -> Tensor:
+        """Few lines and small numbers, so that most queries are simple multiples of an example."""
+        weights = self.radius**-stage.skew
+        if stage.lines:
+            chosen = self.lines[self._uniform(rows, stage.lines, generator)]
+            vertical = self._random(generator, rows) < stage.vertical * self.has_vertical
+            chosen[:, 0] = torch.where(vertical, self.p, chosen[:, 0])
+            weights = weights * (chosen[..., None] == self.lines).any(1)
+        return weighted(weights, rows, length, generator)
+
+    def _apart(self, rows: int, length: int, generator: Generator) -> Tensor:
+        """Each input on a line of its own, until the lines run out, so that ratio matching earns nothing."""
+        count = len(self.line_sizes)
+        line = self._random(generator, rows, count).argsort(1)[:, torch.arange(length, device=self.device) % count]
+        place = (self._random(generator, rows, length) * self.line_sizes[line]).long()
+        return self.by_line[self.line_starts[line] + place]
+
+    def _sums(self, rows: int, length: int, stage: Stage, skews: tuple[float, float], generator: Generator) -> Tensor:
+        """Two inputs on different lines, and then mostly their simplest combinations."""
+        weights = self.radius**-stage.skew
+        first = weighted(weights * self.line_rank ** -skews[0], rows, 1, generator)
+        second = weighted(weights * self.line_rank ** -skews[1] * (self.lines[first] != self.lines), rows, 1, generator)
+        rest = weighted(self._simplicity(first, second) ** stage.sum_skew, rows, length - 2, generator)
+        return torch.cat([first, second, rest], 1)
+
+    def _simplicity(self, first: Tensor, second: Tensor) -> Tensor:
+        """1 / (c1 c2) [rows, inputs], where each training input is c1 first + c2 second. A zero counts as p."""
+
+        def det(u: Tensor, v: Tensor) -> Tensor:
+            return u[..., 0] * v[..., 1] - u[..., 1] * v[..., 0]
+
+        u, v = self.points[first], self.points[second]
+        c = torch.stack([det(self.points, v), det(u, self.points)]) * self.inverses[det(u, v) % self.p]
+        return 1 / ((c - 1) % self.p + 1).prod(0)
