@@ -8,14 +8,13 @@ from torch import Tensor
 from ..core.analysis import chunks, collect, decodability, shuffled
 from ..core.config import Shape
 from ..core.model import Transformer
-from ..core.task import Batch, Task
+from ..core.task import IGNORED, Batch, Task
 from .config import BitwiseConfig
 from .language import prompts
 from .operators import BITS, NULL, OPERATORS, truth_tables
 
 ARROW = 2  # the tokens are 0, 1, this, and then the four pairs of bits
 LENGTH = 2 * BITS + 1  # of an example: the question's columns, the arrow and the answer
-IGNORED = -100  # the target that cross-entropy skips
 
 
 def _columns(pairs: Tensor) -> Tensor:

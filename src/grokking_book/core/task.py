@@ -11,6 +11,8 @@ from torch import Tensor
 from .config import Shape, TaskConfig
 from .model import EVERY_POSITION, Transformer
 
+IGNORED = -100  # a target that the loss skips
+
 
 class Batch(NamedTuple):
     """The sequences of one step."""

@@ -26,6 +26,7 @@ class Stage(Settings):
     apart: float = Field(0, ge=0, le=1, description="share of the sequences whose inputs all lie on different lines")
     directions: int = Field(0, ge=0, le=MAX_P + 1, description="favour the tasks of so many directions; 0 for all")
     newest: float = Field(0.25, ge=0, le=1, description="of those, the share kept for directions new in this stage")
+    guesses: bool = Field(True, description="also train on the queries that the examples so far cannot settle")
     examples: int = Field(0, ge=0, description="a shorter sequence for this stage; 0 for the usual")
     gate: float | None = Field(0.8, ge=0, le=1, description="accuracy at which the stage ends; None to use its time")
     judged_on: Literal["matchable", "unmatchable"] = Field("matchable", description="the queries of that accuracy")

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from ..core.config import Shape, stream
 from ..core.model import Transformer
-from ..core.task import Batch, Task
+from ..core.task import IGNORED, Batch, Task
 from ..errors import unknown
 from .arithmetic import examples, tokens
 from .circles import clock_progress
@@ -59,7 +59,9 @@ class ModularTask(Task, config=ModularConfig):
         seen = (lines[:, :, None] == lines[:, None]).tril(-1).any(-1)
         determined = (~seen).cumsum(1) > 2
         gated = seen if settings.judged_on == "matchable" else ~seen & determined
-        return Batch(tokens(triples), triples[..., 2], gated & newest[:, None])
+        # Only a model that knows the training tasks by heart can do better than chance on a guess.
+        targets = triples[..., 2] if settings.guesses else torch.where(seen | determined, triples[..., 2], IGNORED)
+        return Batch(tokens(triples), targets, gated & newest[:, None])
 
     def passed(self, stage: int, score: float, progress: float) -> bool:
         gate = self.config.curriculum[stage].gate

@@ -12,12 +12,11 @@ from torch import Tensor
 from ..core.analysis import chunks
 from ..core.config import Shape
 from ..core.model import Transformer
-from ..core.task import Batch, Task
+from ..core.task import IGNORED, Batch, Task
 from . import circuits, comparison, composition
 from .config import ComparisonConfig, CompositionConfig, WorldConfig
 from .world import Facts, World
 
-IGNORED = -100  # the target that cross-entropy skips
 CURVE_ITEMS = 1000  # of a split, at each evaluation but the last
 
 
