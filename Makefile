@@ -8,7 +8,7 @@ NBVAL := $(BIN)/pytest --nbval --nbval-current-env --nbval-sanitize-with tests/b
 # Execute every chapter, and render those notebooks to _build/html.
 book: $(READY)
 	$(stage)
-	$(BIN)/python -m grokking_book.chapters _build/source/book
+	$(BIN)/python -m grokking_book.cli.chapters _build/source/book
 	$(render)
 
 # Render the committed notebooks, without executing them.
@@ -39,7 +39,7 @@ test-gpu: $(READY)
 
 # Rewrite the committed notebooks: all of them, or those named as in CHAPTERS="1 3".
 notebooks: $(READY)
-	$(BIN)/python -m grokking_book.chapters book $(CHAPTERS)
+	$(BIN)/python -m grokking_book.cli.chapters book $(CHAPTERS)
 
 clean:
 	rm -rf _build

@@ -1,6 +1,7 @@
 import pytest
 
-from grokking_book import bench, concepts
+from grokking_book import concepts
+from grokking_book.cli import bench
 
 
 @pytest.mark.parametrize(("mlp", "peer"), [("swiglu", "Llama"), ("relu", "GPT-2")])

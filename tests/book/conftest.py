@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from grokking_book import address
+from grokking_book.cli import address
 
 
 @pytest.fixture(scope="session")

@@ -11,7 +11,7 @@ import nbformat
 import pytest
 import yaml
 
-from grokking_book import address, chapters
+from grokking_book.cli import address, chapters
 from grokking_book.core import InputError
 
 COLAB_HAS = ["numpy==2.1.3", "matplotlib==3.10.0", "ipython==7.34.0", "ipykernel==6.17.1", "ipywidgets==7.7.1"]

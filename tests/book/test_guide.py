@@ -3,7 +3,7 @@ import re
 import pytest
 
 from grokking_book import catalogue, concepts, core, modular
-from grokking_book.chapters import BOOK
+from grokking_book.cli.chapters import BOOK
 from grokking_book.sweep import read_sweep
 
 SETTINGS = core.ModelConfig, core.TrainConfig, modular.Stage, *core.TaskConfig.kinds.values()

@@ -6,7 +6,8 @@ import nbformat
 import papermill
 import pytest
 
-from grokking_book import chapters, modular, reasoning
+from grokking_book import modular, reasoning
+from grokking_book.cli import chapters
 from grokking_book.core import InputError, get_run
 from grokking_book.errors import ChapterError
 

@@ -4,7 +4,7 @@ import papermill
 import pytest
 import torch
 
-from grokking_book import chapters
+from grokking_book.cli import chapters
 from grokking_book.concepts.language import study as language
 from grokking_book.core import InputError, runs
 from grokking_book.core.step import Stepper

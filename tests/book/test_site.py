@@ -17,7 +17,7 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 
 from grokking_book import catalogue, modular
-from grokking_book.chapters import BOOK
+from grokking_book.cli.chapters import BOOK
 from grokking_book.modular import arithmetic, oracles
 from grokking_book.sweep import work
 

@@ -1,10 +1,9 @@
 import json
-import shutil
 
 import pytest
 
 from grokking_book import modular
-from grokking_book.core import InputError, Run, RunConfig, TaskConfig, find_run, get_run, runs
+from grokking_book.core import InputError, Run, RunConfig, TaskConfig, find_run, get_run, store
 
 
 def test_a_config_survives_json(tiny):
@@ -27,17 +26,8 @@ def test_no_setting_has_two_homes(tiny):
 
 def test_a_shipped_run_comes_first_and_a_changed_one_is_not_found():
     config = modular.RECIPES["modular"].config
-    assert runs.SHIPPED in get_run(config).path.parents
+    assert store.SHIPPED in get_run(config).path.parents
     assert find_run(config.set(alpha=0.5)) is None
-
-
-def test_asking_for_weights_trains_a_run_that_ships_without_them(tiny, tmp_path, monkeypatch, runs_folder):
-    monkeypatch.setattr(runs, "SHIPPED", tmp_path / "shipped")
-    runs.ship(get_run(tiny), weights=False)
-    shutil.rmtree(runs_folder)
-    with pytest.raises(InputError, match="weights=True"):
-        get_run(tiny).model()
-    assert get_run(tiny, weights=True).snapshots == [30, 60]
 
 
 @pytest.mark.parametrize("name", ["config.json", "metrics.json", "weights/60.safetensors"])

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Self
@@ -58,6 +59,33 @@ class Settings(BaseModel):
             return cls.model_validate(values)
         except ValidationError as error:
             raise explain(error) from None
+
+
+class JobConfig(Settings):
+    """Everything that decides a stored result."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain JSON values, which `parse` reads back."""
+        return self.model_dump(mode="json")
+
+    def flat(self) -> dict[str, Any]:
+        """Every setting by the name that `set` takes."""
+        return dict(self)
+
+    def set(self, **changes: Any) -> Self:
+        """A validated copy with some settings changed."""
+        return self.parse(self.to_dict() | changes)
+
+    @property
+    @abstractmethod
+    def key(self) -> str:
+        """The result's name, made by `key_of`."""
+
+
+def key_of(kind: str, version: int, values: dict[str, Any]) -> str:
+    """A name such as modular-0123456789ab, from the settings that count and the version of the code that uses them."""
+    text = json.dumps([version, values], sort_keys=True)
+    return f"{kind}-{hashlib.sha256(text.encode()).hexdigest()[:12]}"
 
 
 @dataclass(frozen=True)
@@ -151,7 +179,7 @@ class TaskConfig(Settings):
         return {}
 
 
-class RunConfig(Settings):
+class RunConfig(JobConfig):
     """Everything that decides what training produces."""
 
     task: SerializeAsAny[TaskConfig]
@@ -195,8 +223,7 @@ class RunConfig(Settings):
     @property
     def key(self) -> str:
         """The run's folder name. Defaults are left out, so that adding a field does not change it."""
-        text = json.dumps([TRAINING_VERSION, self.to_dict(exclude_defaults=True)], sort_keys=True)
-        return f"{self.task.kind}-{hashlib.sha256(text.encode()).hexdigest()[:12]}"
+        return key_of(self.task.kind, TRAINING_VERSION, self.to_dict(exclude_defaults=True))
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import platformdirs
@@ -20,6 +20,8 @@ from .task import Task
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parent.parent / "shipped"
+# How much of a run is kept: its metrics, those and its measurements, its last weights too, or every snapshot too.
+Keep = Literal["metrics", "measurements", "last", "weights"]
 
 
 def user_runs() -> Path:
@@ -64,6 +66,10 @@ class Run:
             raise InputError(f"{path} has not finished training. Repeat the command that started it to resume.")
         return cls(path, RunConfig.parse(values), read_json(path / "metrics.json"), read_json(path / "provenance.json"))
 
+    @property
+    def key(self) -> str:
+        return self.config.key
+
     @cached_property
     def task(self) -> Task:
         return self.config.task.build()
@@ -96,6 +102,16 @@ class Run:
         """The steps whose weights are stored; none for a run that ships as metrics only."""
         return sorted(int(path.stem) for path in self.path.glob("weights/[0-9]*.safetensors"))
 
+    def holds(self, needs: Keep) -> bool:
+        """Whether at least so much of it was kept. Measurements that are not stored can be taken from weights."""
+        train, stored = self.config.train, set(self.snapshots)
+        return {
+            "metrics": True,
+            "measurements": train.steps in stored or any(self.path.glob("measurements/*.json")),
+            "last": train.steps in stored,
+            "weights": {min(step, train.steps) for step in (*train.snapshots, train.steps)} <= stored,
+        }[needs]
+
     def model(self, step: int | None = None, device: str = "cpu") -> Transformer:
         """The model after `step` (by default the last), in float32 and ready to evaluate."""
         step = self.config.train.steps if step is None else step
@@ -125,6 +141,13 @@ class Run:
         if SHIPPED not in self.path.parents and os.access(self.path, os.W_OK):
             write_json(path, value)
         return value
+
+    def row(self) -> dict[str, Any]:
+        """Its settings, its final metrics and its cost, for a table."""
+        config = self.config.to_dict()
+        settings = {"seed": config["seed"], **config["task"], **config["model"], **config["train"]}
+        spent = {name: self.provenance[name] for name in ("seconds", "core_seconds", "curriculum_end")}
+        return {"run": self.key, **settings, **self.metrics, **spent}
 
     def summary(self) -> dict[str, Any]:
         """What `train --json` prints."""

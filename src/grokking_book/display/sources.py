@@ -3,8 +3,6 @@
 import html
 from collections.abc import Iterable, Mapping
 
-from ..core.store import Run
-
 
 def keys_in(value: object) -> list[str]:
     """The keys of the runs and records in a figure's arguments, however they are nested."""
@@ -13,7 +11,7 @@ def keys_in(value: object) -> list[str]:
     if isinstance(value, list | tuple):
         return list(dict.fromkeys(key for item in value for key in keys_in(item)))
     source = getattr(value, "run", None) or value  # a model under analysis knows its run
-    key = source.config.key if isinstance(source, Run) else getattr(source, "key", None)
+    key = getattr(source, "key", None)
     return [key] if isinstance(key, str) else []
 
 

@@ -13,14 +13,14 @@ from typing import IO
 
 import torch
 
+from ..core.config import JobConfig
 from ..core.device import choose_device
 from ..core.progress import say
 from ..core.store import user_runs
 from ..errors import InputError
 from .plan import Slurm
-from .work import Work
 
-Outcomes = Generator[tuple[Work, str | None], None, None]
+Outcomes = Generator[tuple[JobConfig, str | None], None, None]
 ARRAY_SIZE = 1000  # Slurm's default MaxArraySize is 1001
 
 
@@ -36,12 +36,12 @@ def _devices(device: str) -> list[str]:
     return [f"cuda:{index}" for index in range(torch.cuda.device_count())] if every_gpu else [str(chosen)]
 
 
-def run_locally(configs: Sequence[Work], jobs: int | None, device: str, fresh: bool) -> Outcomes:
+def run_locally(configs: Sequence[JobConfig], jobs: int | None, device: str, fresh: bool) -> Outcomes:
     """A process for each run, so that one that crashes takes no other with it."""
     devices = _devices(device)
     jobs = job_count(jobs, device)
     waiting = list(configs)
-    running: dict[int, tuple[Work, subprocess.Popen[bytes], IO[bytes]]] = {}
+    running: dict[int, tuple[JobConfig, subprocess.Popen[bytes], IO[bytes]]] = {}
     environment = os.environ | {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
     with ExitStack() as logs:
         try:
@@ -76,12 +76,12 @@ def _failure(status: int, log: IO[bytes]) -> str | None:
     return log.read().decode(errors="replace").strip().rpartition("\n")[2] or f"exit status {status}"
 
 
-def run_on_slurm(configs: Sequence[Work], jobs: int | None, slurm: Slurm, fresh: bool) -> Outcomes:
+def run_on_slurm(configs: Sequence[JobConfig], jobs: int | None, slurm: Slurm, fresh: bool) -> Outcomes:
     """Submit a job array and wait for it. Interrupting the wait cancels the jobs."""
     import submitit
     from submitit.core.utils import FailedJobError
 
-    from .worker import Job
+    from .worker import Worker
 
     if not shutil.which("sbatch") or not shutil.which("srun"):
         raise InputError("--slurm needs Slurm's sbatch and srun on the PATH. Leave it out to run on this machine.")
@@ -104,7 +104,7 @@ def run_on_slurm(configs: Sequence[Work], jobs: int | None, slurm: Slurm, fresh:
         part = configs[start : start + ARRAY_SIZE]
         try:
             array = executor.submit_array(
-                [Job(c.to_dict(), "cuda" if slurm.gpus else "cpu", fresh, slurm.cpus) for c in part]
+                [Worker(c.to_dict(), "cuda" if slurm.gpus else "cpu", fresh, slurm.cpus) for c in part]
             )
         except FailedJobError as refusal:
             raise InputError(f"Slurm refused the jobs. Check the file's slurm section.\n{refusal}") from None

@@ -4,24 +4,32 @@ import csv
 import io
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
+from typing import get_args
 
 import torch
 
+from ..core import store
+from ..core.config import JobConfig
 from ..core.cost import duration
 from ..core.device import choose_device
 from ..core.files import write_bytes
+from ..core.jobs import Job, Stored, with_key
 from ..core.progress import say
+from ..core.store import Keep, user_runs
 from ..errors import InputError
-from . import work
 from .launch import job_count, run_locally, run_on_slurm
 from .plan import Sweep
 
 
-def _missing(sweep: Sweep, fresh: bool) -> list[work.Work]:
-    return [config for config in sweep.configs() if fresh or not work.find(config, sweep.ships == "weights")]
+def _missing(sweep: Sweep, fresh: bool) -> list[JobConfig]:
+    return [config for config in sweep.configs() if fresh or not Job.of(config).find(sweep.ships)]
+
+
+def _caveat(configs: Iterable[JobConfig]) -> str:
+    return "".join({Job.of(config).caveat for config in configs})
 
 
 def describe(sweep: Sweep, jobs: int | None = None, device: str = "auto", fresh: bool = False) -> str:
@@ -29,7 +37,7 @@ def describe(sweep: Sweep, jobs: int | None = None, device: str = "auto", fresh:
     configs, threads = sweep.configs(), torch.get_num_threads()
     torch.set_num_threads(1)  # as in the workers
     try:
-        seconds = {config: work.seconds(config, choose_device(device)) for config in _missing(sweep, fresh)}
+        seconds = {config: Job.of(config).seconds(choose_device(device)) for config in _missing(sweep, fresh)}
     finally:
         torch.set_num_threads(threads)
     lines = [
@@ -37,7 +45,7 @@ def describe(sweep: Sweep, jobs: int | None = None, device: str = "auto", fresh:
     ]
     count = job_count(jobs, device)
     total = max([sum(seconds.values()) / count, *seconds.values()])
-    cost = f"about {duration(total)} here, {count} at a time{work.caveat(seconds)}"
+    cost = f"about {duration(total)} here, {count} at a time{_caveat(seconds)}"
     return "\n".join([*lines, f"{len(configs)} runs, {len(seconds)} to train: {cost}."])
 
 
@@ -50,7 +58,7 @@ def run_sweep(
     device: str = "auto",
     fresh: bool = False,
     ship: bool = False,
-) -> list[work.Work]:
+) -> list[JobConfig]:
     """Train what is missing, write the results to `table`, and return the configs that failed."""
     configs, missing = sweep.configs(), _missing(sweep, fresh)
     if table.is_dir() or not os.access(next(folder for folder in table.absolute().parents if folder.exists()), os.W_OK):
@@ -66,33 +74,48 @@ def run_sweep(
             )
             if error:
                 failed.append(config)
-    weights = sweep.ships == "weights"
-    found = (work.just_made(c) if c in missing else work.find(c, weights) for c in configs if c not in failed)
+    done = [Job.of(config) for config in configs if config not in failed]
+    # What was just made is the user's own copy, even where one ships.
+    found = (job.stored_in(user_runs()) if job.config in missing else job.find(sweep.ships) for job in done)
     finished = [run for run in found if run]
     export(finished, table)
     for run in finished if ship else ():
-        work.ship(run, weights)
+        _ship(run, sweep.ships)
     if failed:
         say(f"{len(failed)} of {len(configs)} runs failed.")
     return failed
 
 
+def _ship(result: Stored, keep: Keep) -> None:
+    """Ship at least so much. What ships already may be there for another sweep's sake."""
+    job, levels = Job.of(result.config), get_args(Keep)
+    shipped = job.stored_in(store.SHIPPED)
+    held = [level for level in levels if shipped and shipped.holds(level) and result.holds(level)]
+    job.ship(result, max([keep, *held], key=levels.index))
+
+
+def _config_with(key: str) -> JobConfig:
+    if result := with_key(key):
+        return result.config
+    raise InputError(f"No run is called {key!r:.60}. Copy its name from under a figure, or from the scorecard.")
+
+
 def retrain(keys: Sequence[str], jobs: int | None = None, device: str = "auto") -> dict[str, Path | None]:
     """Make stored runs again from nothing, and return where each new one is; None if it failed."""
-    configs, paths = [work.stored(key) for key in dict.fromkeys(keys)], {}
-    seconds = sum(work.seconds(config, choose_device(device)) for config in configs)
-    say(f"{len(configs)} to train: about {duration(seconds)}{work.caveat(configs)}.")
+    configs, paths = [_config_with(key) for key in dict.fromkeys(keys)], {}
+    seconds = sum(Job.of(config).seconds(choose_device(device)) for config in configs)
+    say(f"{len(configs)} to train: about {duration(seconds)}{_caveat(configs)}.")
     with closing(run_locally(configs, jobs, device, fresh=True)) as outcomes:
         for config, error in outcomes:
             say(f"{config.key}  {f'FAILED: {error}' if error else 'done'}")
-            paths[config.key] = None if error or not (made := work.just_made(config)) else made.path
+            paths[config.key] = None if error or not (made := Job.of(config).stored_in(user_runs())) else made.path
     return paths
 
 
-def export(finished: Sequence[work.Result], path: Path) -> None:
+def export(finished: Sequence[Stored], path: Path) -> None:
     """Write a CSV with a row for each run: its settings, its final metrics and its cost."""
     rows = [
-        {name: json.dumps(value) if isinstance(value, list) else value for name, value in work.row(run).items()}
+        {name: json.dumps(value) if isinstance(value, list) else value for name, value in run.row().items()}
         for run in finished
     ]
     text = io.StringIO()

@@ -4,16 +4,19 @@ import itertools
 import math
 import re
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import Field, field_validator
 
-from ..core.config import Settings
+from ..catalogue import recipe
+from ..concepts import Experiment
+from ..core.config import JobConfig, Settings
+from ..core.store import Keep
+from ..core.yamlfile import read_mapping
 from ..errors import InputError
-from ..yamlfile import read_mapping
-from .work import Work, base
 
 MAX_RUNS = 10_000
+PRETRAINED = "pretrained"  # in place of a recipe's name
 
 
 class Slurm(Settings):
@@ -47,7 +50,7 @@ class Sweep(Settings):
     seeds: list[Any] | None = Field(None, min_length=1)
     reseed_data: bool = False  # each seed draws its own data too
     slurm: Slurm = Slurm()
-    ships: Literal["metrics", "weights"] = "metrics"
+    ships: Keep = "metrics"
 
     @field_validator("set", "grid", "slurm", mode="before")
     @classmethod
@@ -62,7 +65,7 @@ class Sweep(Settings):
     def _one_seed(cls, value: Any) -> Any:
         return value if value is None or isinstance(value, list) else [value]
 
-    def configs(self) -> list[Work]:
+    def configs(self) -> list[JobConfig]:
         """Every distinct run, validated: the recipe with `set`, at each point of the grid, for each seed."""
         for name in (*self.set, *self.grid):
             if (name in self.set and name in self.grid) or (name == "seed" and self.seeds):
@@ -77,14 +80,14 @@ class Sweep(Settings):
             raise InputError(
                 f"The grid has {count:,} runs, and the limit is {MAX_RUNS:,}. Split it into several files."
             )
-        start = base(self.recipe)
+        start = Experiment() if self.recipe == PRETRAINED else recipe(self.recipe).config
         points = (dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values()))
         configs = (start.set(**self.set, **point) for point in points)
         if self.reseed_data:
             configs = (config.set(data_seed=config.flat()["seed"]) for config in configs)
         return list({config.key: config for config in configs}.values())
 
-    def label(self, config: Work) -> str:
+    def label(self, config: JobConfig) -> str:
         """What tells a run from the others of this sweep."""
         values = config.flat()
         return " ".join(f"{name}={values[name]}" for name in dict.fromkeys([*self.grid, "seed"]))

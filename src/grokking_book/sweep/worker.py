@@ -9,11 +9,11 @@ from typing import Any
 
 import torch
 
-from .work import make
+from ..core.jobs import Job, parse_config
 
 
 @dataclass
-class Job:
+class Worker:
     config: dict[str, Any]
     device: str
     fresh: bool
@@ -21,7 +21,7 @@ class Job:
 
     def __call__(self) -> None:
         torch.set_num_threads(self.threads)
-        make(self.config, self.device, self.fresh)
+        Job.of(parse_config(self.config)).get("weights", fresh=self.fresh, device=self.device)
 
     def checkpoint(self) -> Any:
         """submitit calls this at pre-emption or the time limit. The same job, queued again, resumes."""
@@ -38,4 +38,4 @@ def _exit_with_parent() -> None:
 
 if __name__ == "__main__":
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    Job(*json.loads(sys.argv[1]))()
+    Worker(*json.loads(sys.argv[1]))()

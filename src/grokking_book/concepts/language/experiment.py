@@ -1,14 +1,12 @@
 """What to measure in a pretrained model."""
 
-import hashlib
-import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from ...core.config import MAX_SEED, Settings
+from ...core.config import MAX_SEED, JobConfig, key_of
 from ...core.study import listed
 from .treebank import read_treebank
 
@@ -24,7 +22,7 @@ def middle(shots: Sequence[int]) -> int:
     return shots[len(shots) // 2]
 
 
-class Experiment(Settings):
+class Experiment(JobConfig):
     """One model on one family of tasks."""
 
     model: str = Field("HuggingFaceTB/SmolLM2-135M", min_length=1, description="a name on the hub, or a folder")
@@ -67,16 +65,6 @@ class Experiment(Settings):
     def tuned(self) -> bool:
         return self.condition in ("early", "late")
 
-    def to_dict(self) -> dict[str, Any]:
-        return self.model_dump(mode="json")
-
-    def flat(self) -> dict[str, Any]:
-        return dict(self)
-
-    def set(self, **changes: Any) -> Self:
-        """A validated copy with some settings changed."""
-        return self.parse(self.to_dict() | changes)
-
     @property
     def key(self) -> str:
         """The record's name. Only settings that matter count, and a file counts by what it holds."""
@@ -89,5 +77,4 @@ class Experiment(Settings):
         if (folder := Path(self.model)).is_dir():
             files = sorted(path for path in folder.iterdir() if path.is_file())
             values["model"] = [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in files]
-        text = json.dumps([MEASURING_VERSION, values], sort_keys=True)
-        return f"{self.family}-{hashlib.sha256(text.encode()).hexdigest()[:12]}"
+        return key_of(self.family, MEASURING_VERSION, values)

@@ -1,4 +1,4 @@
-"""Measurements of pretrained models on disk: the shipped record, else the user's, else measure."""
+"""Measuring a pretrained model as a job, and the record that it leaves."""
 
 import importlib.metadata
 import time
@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 import torch
 
+from ...core import store
 from ...core.cost import duration, rough_rate
-from ...core.device import choose_device, keep_freed_memory
+from ...core.device import keep_freed_memory
 from ...core.files import plain, read_json, write_json
+from ...core.jobs import Job
 from ...core.progress import say
-from ...core.runs import lock
-from ...core.store import SHIPPED, user_runs
+from ...core.store import Keep
 from ...core.train import machine
 from ...errors import DamagedError, too_new
 from .experiment import Experiment, middle
@@ -50,6 +51,10 @@ class Record:
     @property
     def settings(self) -> dict[str, Any]:
         return self.values["experiment"]
+
+    @property
+    def config(self) -> Experiment:
+        return Experiment.parse(self.settings)
 
     @property
     def tasks(self) -> tuple[str, ...]:
@@ -88,15 +93,25 @@ class Record:
             scores = [text == true for text, true in pairs]
         return np.reshape(scores, (-1, len(self.tasks))).mean(0)[:-1]
 
+    def holds(self, needs: Keep) -> bool:
+        """A record is always kept whole."""
+        return True
 
-def record_path(root: Path, key: str) -> Path:
-    return root / FOLDER / f"{key}.json"
+    def row(self) -> dict[str, Any]:
+        """Its settings, its main results and its cost, for a table."""
+        found = {"decodability": self.by_layer().max(), "peak": self.peak(), "accuracy": self.accuracy().mean()}
+        spent = {name: self.values["provenance"][name] for name in ("seconds", "core_seconds")}
+        return {"run": self.key, **self.settings, "commit": self.values["commit"], **found, **spent}
 
 
-def find_record(experiment: Experiment, shipped: bool = True) -> Record | None:
+def find_record(experiment: Experiment) -> Record | None:
     """The stored record of an experiment, if there is one. Never downloads or measures."""
-    paths = (record_path(root, experiment.key) for root in [SHIPPED] * shipped + [user_runs()])
-    return next((Record.open(path) for path in paths if path.exists()), None)
+    return Measuring(experiment).find()
+
+
+def get_record(experiment: Experiment, *, fresh: bool = False, device: str = "auto") -> Record:
+    """The record of an experiment, measured only if it must be. With `fresh`, no stored one counts."""
+    return Measuring(experiment).get(fresh=fresh, device=device)
 
 
 def estimate_seconds(experiment: Experiment, device: torch.device, parameters: float = 1e8) -> float:
@@ -107,28 +122,33 @@ def estimate_seconds(experiment: Experiment, device: torch.device, parameters: f
     return passes * TOKENS_AN_EXAMPLE * 1.2 * parameters / rough_rate(device)
 
 
-def get_record(experiment: Experiment, *, fresh: bool = False, device: str = "auto") -> Record:
-    """The record of an experiment, measured only if it must be. With `fresh`, no stored one counts."""
-    where, path = choose_device(device), record_path(user_runs(), experiment.key)
-    if not fresh and (record := find_record(experiment)):
-        return record
-    with lock(path):
-        if not fresh and (record := find_record(experiment)):
-            return record
+class Measuring(Job[Experiment, Record], config=Experiment):
+    caveat = ", for models of 100 million parameters"  # a model's size is not known until it is fetched
+
+    @staticmethod
+    def path(root: Path, key: str) -> Path:
+        return root / FOLDER / f"{key}.json"
+
+    @staticmethod
+    def open(path: Path) -> Record:
+        return Record.open(path)
+
+    def seconds(self, device: torch.device) -> float:
+        return estimate_seconds(self.config, device)
+
+    def make(self, path: Path, device: torch.device, fresh: bool) -> None:
+        experiment = self.config
         say(
-            f"Measuring {experiment.model} ({experiment.family}, {experiment.condition}) on {where}: about "
-            f"{duration(estimate_seconds(experiment, where))} for every 100 million parameters."
+            f"Measuring {experiment.model} ({experiment.family}, {experiment.condition}) on {device}: about "
+            f"{duration(self.seconds(device))} for every 100 million parameters."
         )
         keep_freed_memory()
         start = time.perf_counter(), time.process_time()
-        values = measure(experiment, where)
+        values = measure(experiment, device)
         spent = {"seconds": time.perf_counter() - start[0], "core_seconds": time.process_time() - start[1]}
-        provenance = spent | machine(where) | {"transformers": importlib.metadata.version("transformers")}
+        provenance = spent | machine(device) | {"transformers": importlib.metadata.version("transformers")}
         whole = {"format": FORMAT_VERSION, "experiment": experiment.to_dict(), "provenance": provenance, **values}
         write_json(path, plain(whole))
-    return Record.open(path)
 
-
-def ship(record: Record) -> None:
-    """Copy a record into the package."""
-    write_json(record_path(SHIPPED, record.key), record.values)
+    def ship(self, result: Record, keep: Keep) -> None:
+        write_json(self.path(store.SHIPPED, result.key), result.values)

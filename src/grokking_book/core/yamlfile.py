@@ -6,8 +6,8 @@ from typing import Any
 
 import yaml
 
-from .core.files import read_text
-from .errors import InputError
+from ..errors import InputError
+from .files import read_text
 
 
 class _Loader(yaml.SafeLoader):

@@ -11,11 +11,11 @@ from typing import Any
 
 import torch
 
-from .core.config import RunConfig
-from .core.cost import matmul_rate, optimizer_flops, step_flops, wait_for
-from .core.device import choose_device, hardware_name
-from .core.step import Stepper
-from .errors import InputError
+from ..core.config import RunConfig
+from ..core.cost import matmul_rate, optimizer_flops, step_flops, wait_for
+from ..core.device import choose_device, hardware_name
+from ..core.step import Stepper
+from ..errors import InputError
 
 Step = Callable[[int], object]
 ROUND_SECONDS = 0.25

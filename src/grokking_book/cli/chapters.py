@@ -1,0 +1,137 @@
+"""Chapters as programs: check their parameters, execute them with papermill, and render the result.
+
+`python -m grokking_book.cli.chapters FOLDER [CHAPTER]...` is what `make book` and `make notebooks` run.
+"""
+
+import ast
+import os
+import re
+import sys
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import jupytext
+import nbformat
+import papermill
+from nbformat import NotebookNode
+
+from ..core.files import write_bytes
+from ..core.progress import say
+from ..core.yamlfile import parse_value
+from ..errors import ChapterError, InputError, unknown
+
+_PACKAGE = Path(__file__).parents[1]
+BOOK = (
+    _PACKAGE / "book" if (_PACKAGE / "book").is_dir() else _PACKAGE.parents[1] / "book"
+)  # in a wheel, else a checkout
+
+
+def sources() -> list[Path]:
+    return sorted(BOOK.glob("*.py"))
+
+
+def find_chapter(name: str) -> Path:
+    """The source of the chapter called 3, 03 or 03_shot_scaling."""
+    stem = re.sub(r"\.(py|ipynb)$", "", Path(name).name)
+    for source in sources():
+        if stem == source.stem or (stem.isdigit() and source.stem.startswith(f"{stem.zfill(2)}_")):
+            return source
+    names = [source.stem for source in sources()]
+    if stem.isdigit():
+        last = max(int(known[:2]) for known in names if known[0].isdigit())
+        raise InputError(f"Unknown chapter {name!r}. Chapters are numbered 1 to {last}.")
+    raise unknown("chapter", name, names)
+
+
+def read_source(source: Path) -> NotebookNode:
+    """A chapter as an unexecuted notebook, with cell ids that do not change from run to run."""
+    notebook = jupytext.read(source)
+    for index, cell in enumerate(notebook.cells):
+        cell.id = f"cell-{index}"
+    return notebook
+
+
+def _tagged(notebook: NotebookNode, tag: str) -> list[str]:
+    return [cell.source for cell in notebook.cells if tag in cell.metadata.get("tags", ())]
+
+
+def defaults(notebook: NotebookNode) -> dict[str, Any]:
+    """The parameters that a notebook declares."""
+    lines = [line for code in _tagged(notebook, "parameters") for line in ast.parse(code).body]
+    return {
+        ast.unparse(line.target): ast.literal_eval(line.value)
+        for line in lines
+        if isinstance(line, ast.AnnAssign) and line.value
+    }
+
+
+def execute(notebook: NotebookNode, parameters: Mapping[str, Any], target: Path) -> None:
+    """Run a notebook in a fresh kernel and write it to `target`, as far as it got."""
+    with tempfile.TemporaryDirectory() as scratch:
+        raw = Path(scratch, "raw.ipynb")
+        try:
+            papermill.execute_notebook(
+                notebook, raw, dict(parameters), progress_bar=False, stderr_file=sys.stderr, log_output=False
+            )
+        except papermill.PapermillExecutionError as error:
+            kind = InputError if error.ename in ("InputError", "DamagedError") else ChapterError
+            raise kind(f"{error.ename}: {error.evalue}\nThe notebook, as far as it ran, is {target}.") from None
+        finally:
+            if raw.exists():
+                write_bytes(target, (nbformat.writes(_tidy(nbformat.read(raw, 4))) + "\n").encode())
+
+
+def _tidy(notebook: NotebookNode) -> NotebookNode:
+    """Drop the timings and paths that would make two runs differ."""
+    notebook.metadata = {
+        "kernelspec": notebook.metadata.kernelspec,
+        "language_info": {"name": "python", "pygments_lexer": "ipython3"},
+    }
+    for cell in notebook.cells:
+        cell.metadata = {"tags": cell.metadata.tags} if cell.metadata.get("tags") else {}
+    return notebook
+
+
+def rerun(chapter: str, parameters: Mapping[str, Any], out: Path) -> tuple[Path, Path]:
+    """Execute a chapter into `out`, and return its notebook and page. Bad values are refused first."""
+    source = find_chapter(chapter)
+    notebook = read_source(source)
+    declared, given = defaults(notebook), {}
+    for name, value in parameters.items():
+        if name not in declared:
+            raise unknown("parameter", name, declared)
+        given[name] = parse_value(value) if isinstance(value, str) and not isinstance(declared[name], str) else value
+    # The chapter's own check, run here so that a bad value need not wait for a kernel.
+    for code in _tagged(notebook, "check"):
+        exec(code, declared | given)
+    if out.resolve() == BOOK.resolve():
+        raise InputError(f"--out {out} would overwrite the book's own notebook. Choose another folder.")
+    existing = next(folder for folder in (out.absolute(), *out.absolute().parents) if folder.exists())
+    if not existing.is_dir() or not os.access(existing, os.W_OK):
+        raise InputError(f"Cannot write to {out}. Choose another folder with --out.")
+    target, page = out / f"{source.stem}.ipynb", out / f"{source.stem}.html"
+    page.unlink(missing_ok=True)  # it would show an earlier run's numbers beside a failed notebook
+    execute(notebook, given, target)
+    write_bytes(page, _page(target).encode())
+    return target, page
+
+
+def _page(path: Path) -> str:
+    from nbconvert import HTMLExporter
+
+    return HTMLExporter(exclude_input_prompt=True, exclude_output_prompt=True).from_filename(str(path))[0]
+
+
+def refresh(folder: Path, names: list[str]) -> None:
+    """Execute chapters, by default all, with their default parameters into `folder`."""
+    for source in [find_chapter(name) for name in names] or sources():
+        say(f"Executing {source.stem}")
+        fresh = folder / f"{source.stem}.partial"  # so that a failure leaves the earlier notebook
+        execute(read_source(source), {}, fresh)
+        fresh.replace(fresh.with_suffix(".ipynb"))
+
+
+if __name__ == "__main__":
+    refresh(Path(sys.argv[1]), sys.argv[2:])

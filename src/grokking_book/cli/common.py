@@ -1,0 +1,35 @@
+"""The options that several commands take, and the way that they print."""
+
+import json
+from typing import Annotated, Any
+
+from typer import Option
+
+from ..errors import InputError
+
+Json = Annotated[bool, Option("--json", help="Print one JSON document and nothing else.")]
+Device = Annotated[str, Option(help="auto, cpu, cuda, cuda:N or mps.")]
+Fresh = Annotated[bool, Option("--fresh", help="Train again, ignoring finished runs.")]
+Jobs = Annotated[int | None, Option(min=1, help="Most runs at once. Default: one a core, or one a GPU.")]
+
+
+def report(document: Any, as_json: bool, text: str) -> None:
+    print(json.dumps(document, allow_nan=False) if as_json else text)
+
+
+def table(rows: dict[str, Any]) -> str:
+    width = max(map(len, rows))
+    shown = {
+        name: f"{value:.4g}" if isinstance(value, float) else "-" if value is None else value
+        for name, value in rows.items()
+    }
+    return "\n".join(f"{name:{width}}  {value}" for name, value in shown.items())
+
+
+def named_once(pairs: list[tuple[str, str]]) -> dict[str, str]:
+    values: dict[str, str] = {}
+    for name, text in pairs:
+        if name in values:
+            raise InputError(f"{name!r} is given twice. Keep one.")
+        values[name] = text
+    return values

@@ -1,0 +1,144 @@
+"""The commands about one model."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from ..errors import InputError, unknown
+from .common import Device, Fresh, Json, named_once, report, table
+
+if TYPE_CHECKING:
+    from ..core.store import Run
+
+RunName = Annotated[str, Argument(metavar="RUN", help="A recipe, a run's folder, or a checkpoint of He et al.")]
+
+
+def _run_table(run: "Run") -> str:
+    rows = table(
+        {"path": run.path, "seconds": run.provenance["seconds"], **run.metrics, "flops": float(run.provenance["flops"])}
+    )
+    return f"{rows}\n\nWarning: {run.missed_stage}" if run.missed_stage else rows
+
+
+def _open(name: str, weights: bool) -> "Run | Path":
+    """The run that a name stands for, or the path of what should be the authors' checkpoint."""
+    from ..catalogue import RECIPES
+    from ..core.runs import get_run
+    from ..core.store import Run
+
+    if name in RECIPES:
+        return get_run(RECIPES[name].config, weights=weights)
+    path = Path(name).expanduser()
+    if path.is_dir():
+        run = Run.open(path)
+        return get_run(run.config, weights=True) if weights and not run.snapshots else run
+    if path.exists():
+        return path
+    if path.suffix or len(path.parts) > 1:
+        raise InputError(f"{name} does not exist. Give a recipe, a run's folder or a checkpoint file.")
+    raise unknown("recipe", name, RECIPES)
+
+
+def recipes(as_json: Json = False) -> None:
+    """List the named configs."""
+    from ..catalogue import RECIPES
+    from ..core.runs import find_run
+
+    rows = [
+        {
+            "name": name,
+            "summary": recipe.summary,
+            "stored": find_run(recipe.config) is not None,
+            "config": recipe.config.to_dict(),
+        }
+        for name, recipe in RECIPES.items()
+    ]
+    report(rows, as_json, table({name: recipe.summary for name, recipe in RECIPES.items()}))
+
+
+def train(
+    name: Annotated[str, Argument(metavar="RECIPE")],
+    changes: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. Repeatable.")
+    ] = None,
+    fresh: Fresh = False,
+    device: Device = "auto",
+    as_json: Json = False,
+) -> None:
+    """Train a recipe, unless its run is stored. An interrupted run resumes."""
+    from ..catalogue import recipe
+    from ..core.runs import get_run
+    from ..core.yamlfile import parse_value
+
+    pairs = []
+    for change in changes or []:
+        key, equals, text = change.partition("=")
+        if not equals:
+            raise InputError(f"--set {change} has no value. Write it as KEY=VALUE.")
+        pairs.append((key.strip(), text))
+    config = recipe(name).config.set(**{key: parse_value(text) for key, text in named_once(pairs).items()})
+    trained = get_run(config, weights=True, fresh=fresh, device=device)
+    report(trained.summary(), as_json, _run_table(trained))
+
+
+def show(name: RunName, as_json: Json = False) -> None:
+    """Print a run's settings and final metrics; with --json, its splits too."""
+    from ..modular import load_checkpoint
+
+    found = _open(name, weights=False)
+    if isinstance(found, Path):
+        model = load_checkpoint(found)
+        known = {"path": str(found.absolute()), "p": model.shape.outputs}
+        unrecorded: dict[str, Any] = {"metrics": {}, **dict.fromkeys(("seconds", "flops", "ood_tasks", "test_inputs"))}
+        report(
+            known | {"config": {"model": dict(model.config)}} | unrecorded, as_json, table(known | dict(model.config))
+        )
+    else:
+        if found.snapshots:
+            found.model()  # a damaged run should not look healthy
+        settings = {key: len(value) if key == "curriculum" else value for key, value in found.config.flat().items()}
+        report(found.summary() | found.task.describe(), as_json, f"{table(settings)}\n\n{_run_table(found)}")
+
+
+def predict(
+    name: RunName,
+    file: Annotated[Path | None, Argument(help="One prompt a line, x y z ... x y. Default: standard input.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Answer prompts with a modular model."""
+    from ..core.files import decode, read_text
+    from ..modular import ModularConfig, answer_prompts, load_checkpoint
+
+    found = _open(name, weights=True)
+    if not isinstance(found, Path) and not isinstance(found.config.task, ModularConfig):
+        raise InputError(f"{name} is a {found.config.task.kind} run, and predict needs a modular one.")
+    model = load_checkpoint(found) if isinstance(found, Path) else found.model()
+    text = decode(sys.stdin.buffer.read(), "The input") if file in (None, Path("-")) else read_text(file)
+    answers = answer_prompts(model, text)
+    report(
+        answers,
+        as_json,
+        "\n".join(f"{row['answer']}  (probability {max(row['probabilities']):.3f})" for row in answers),
+    )
+
+
+def bench(
+    threads: Annotated[int, Option(min=1, max=1024, help="CPU threads. A sweep gives each run one.")] = 1,
+    device: Device = "auto",
+    as_json: Json = False,
+) -> None:
+    """Time a training step beside a Hugging Face model of the same shape."""
+    import torch
+
+    from ..catalogue import RECIPES
+    from .bench import benchmark
+
+    torch.set_num_threads(threads)
+    shapes = {
+        name: benchmark(RECIPES[name].config, device)
+        for name in ("modular", "modular-paper", "composition", "regression")
+    }
+    text = "\n\n".join(table({"recipe": name, **figures}) for name, figures in shapes.items())
+    report({**shapes["modular"], "shapes": shapes}, as_json, text)
