@@ -413,7 +413,7 @@ table(
                 for test in ("decodability", "switched", "shuffled_switched")
             ),
         ]
-        for (depth, line), role in zip(lines.items(), study.plan.task_counts, strict=True)
+        for (depth, line), role in zip(lines.items(), questions.ENCODERS, strict=True)
         for name, runs in (
             ("as in the curves", line[max(line)]),
             ("none with b = 0", study.sloped(role)),

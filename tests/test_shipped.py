@@ -1,9 +1,12 @@
+import subprocess
+
 import numpy as np
 import pytest
 
-from grokking_book import concepts, modular, reasoning
+from grokking_book import catalogue, concepts, modular, reasoning
 from grokking_book.core import Run, find_run
 from grokking_book.core.files import plain
+from grokking_book.core.jobs import Job
 from grokking_book.core.store import SHIPPED
 from grokking_book.sweep import read_sweep
 
@@ -13,25 +16,31 @@ def numbers(value):
     return [np.nan if value is None else value] if items is None else [n for item in items for n in numbers(item)]
 
 
-def test_the_sweep_files_make_exactly_the_shipped_runs(root):
-    wanted = {}
-    for sweep in map(read_sweep, (root / "sweeps").rglob("*.yml")):
-        for config in sweep.configs():
-            wanted[config.key] = wanted.get(config.key, False) or sweep.ships == "weights"
+def test_the_shipped_runs_are_exactly_those_declared():
     shipped = [Run.open(folder) for folder in SHIPPED.glob("*-*")]
     records = [concepts.Record.open(path) for path in SHIPPED.glob("pretrained/*")]
-    assert {run.path.name: bool(run.snapshots) for run in shipped} | {one.key: False for one in records} == wanted
-    assert all(
-        concepts.Experiment.parse(one.settings).key == one.key and len(one.values["commit"]) == 40 for one in records
-    )
-    assert all(run.config.key == run.path.name for run in shipped)
+    declared = {config.key: keep for config, keep in catalogue.shipped().items()}
+    assert {one.key for one in (*shipped, *records)} == declared.keys()
+    for run in shipped:
+        steps = sorted({*run.config.train.snapshots, run.config.train.steps})
+        assert run.snapshots == {"weights": steps, "last": steps[-1:]}.get(declared[run.key], [])
+        assert run.holds(declared[run.key])
+        assert run.config.key == run.path.name
+    assert all(one.config.key == one.key and len(one.values["commit"]) == 40 for one in records)
 
 
-@pytest.mark.parametrize(
-    ("kinds", "budget"), [(["modular"], 16e6), (["comp"], 7e6), (["regression", "bitwise", "pretrained"], 7e6)]
-)
-def test_they_fit_their_budget(kinds, budget):
-    assert 0 < sum(path.stat().st_size for kind in kinds for path in SHIPPED.glob(f"{kind}*/**/*.*")) <= budget
+def test_the_package_and_the_tree_fit_their_budgets(root):
+    tracked = subprocess.run(["git", "ls-files", "-z"], cwd=root, capture_output=True, text=True, check=True).stdout
+    assert 0 < sum(path.stat().st_size for path in SHIPPED.rglob("*.*")) <= 40e6
+    assert sum((root / name).stat().st_size for name in tracked.split("\0") if (root / name).is_file()) <= 55e6
+
+
+def test_the_example_sweeps_are_valid_and_ship_if_they_say_so(root):
+    examples = sorted((root / "sweeps").glob("*.yml"))
+    assert len(examples) == 4
+    for path in examples:
+        stored = [Job.of(config).find() is not None for config in read_sweep(path).configs()]
+        assert all(stored) == (" ship." in path.read_text())
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -1,18 +1,20 @@
-"""Every recipe and claim of the book, gathered from the paper packages."""
+"""Every recipe, experiment and claim of the book, gathered from the papers."""
 
-from collections.abc import Mapping
-from typing import Any
+from typing import get_args
 
-from . import concepts, modular, questions, reasoning
-from .core.claims import Claim, Result
-from .core.config import Recipe
-from .core.study import Study
+from . import papers
+from .core.claims import Result
+from .core.config import JobConfig, Recipe
+from .core.store import Keep
+from .core.study import Paper
 from .errors import unknown
 
-RECIPES: dict[str, Recipe] = modular.RECIPES | reasoning.RECIPES | concepts.RECIPES
+PAPERS: list[Paper] = [module.PAPER for module in papers.modules()]
+RECIPES: dict[str, Recipe] = {name: one for paper in PAPERS for name, one in paper.recipes.items()}
 
 
 def recipe(name: object) -> Recipe:
+    """The named config that `grokking-book recipes` lists."""
     if not isinstance(name, str) or name not in RECIPES:
         raise unknown("recipe", name, RECIPES)
     return RECIPES[name]
@@ -20,9 +22,13 @@ def recipe(name: object) -> Recipe:
 
 def verdicts() -> list[Result]:
     """Every claim, judged on the stored runs at book scale. Trains nothing."""
-    judged: list[tuple[Study, Mapping[str, Claim[Any]]]] = [
-        *((paper.Study(train=False), paper.CLAIMS) for paper in (modular, reasoning, concepts)),
-        (concepts.LanguageStudy(train=False), concepts.LANGUAGE_CLAIMS),
-        (questions.Study(train=False), questions.CLAIMS),
-    ]
-    return [result for study, claims in judged for result in study.judge(claims.values())]
+    judged = [study(train=False).judge(claims.values()) for paper in PAPERS for study, claims in paper.claims.items()]
+    return [result for results in judged for result in results]
+
+
+def shipped() -> dict[JobConfig, Keep]:
+    """The config of every result that ships with the book, with the most of it that any experiment needs."""
+    own = PAPERS[: len(papers.BUILT_IN)]
+    declared = [pair for paper in own for study in paper.claims for pair in study.shipped()]
+    by_key = {config.key: (config, keep) for config, keep in sorted(declared, key=lambda p: get_args(Keep).index(p[1]))}
+    return dict(by_key.values())

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from grokking_book.cli import chapters
-from grokking_book.concepts.language import study as language
+from grokking_book.concepts import LanguageStudy
 from grokking_book.core import InputError, runs
 from grokking_book.core.step import Stepper
 
@@ -100,7 +100,7 @@ def test_the_papers_scale_states_its_cost_before_any_work(stem, monkeypatch, cap
     monkeypatch.setattr(runs, "Trainer", stop)
     monkeypatch.setattr("grokking_book.concepts.language.records.measure", stop)
     study = study_of(stem, scale="paper")
-    start = study.records if isinstance(study, language.LanguageStudy) else lambda: study.single(study.roles[0])
+    start = study.records if isinstance(study, LanguageStudy) else lambda: study.single(study.roles[0])
     with pytest.raises(KeyboardInterrupt):
         start()
     assert capsys.readouterr().err.startswith("scale=paper costs at least")

@@ -8,7 +8,7 @@ from grokking_book import questions
 from grokking_book.core import get_run
 from grokking_book.core.step import initial_model
 from grokking_book.questions import readings
-from grokking_book.questions.study import SHAPES
+from grokking_book.questions.experiments import SHAPES
 
 
 def test_an_untrained_model_confirms_no_prediction():
@@ -40,7 +40,7 @@ def test_every_model_of_a_line_is_tested_on_the_same_training_tasks():
 
 def test_the_check_on_sloped_tasks_has_no_flat_one():
     study = questions.Study(train=False)
-    assert all(run.task.id_tasks[:4, 1].all() for role in study.plan.task_counts for run in study.sloped(role))
+    assert all(run.task.id_tasks[:4, 1].all() for role in questions.ENCODERS for run in study.sloped(role))
 
 
 @pytest.mark.parametrize("p", [5, 7, 11, 17, 29])

@@ -23,6 +23,7 @@ for command in (
     models.predict,
     sweeps.sweep,
     sweeps.retrain,
+    sweeps.ship,
     book.stamp,
     book.claims,
     models.bench,

@@ -44,3 +44,14 @@ def retrain(
     for path in filter(None, paths):
         print(path)
     raise typer.Exit(0 if all(paths) else 1)
+
+
+def ship(
+    jobs: Jobs = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="List what would be made and removed.")] = False,
+    device: Device = "auto",
+) -> None:
+    """Make the package's runs exactly those that the papers declare (for contributors)."""
+    from ..sweep.shipping import ship_declared
+
+    raise typer.Exit(0 if ship_declared(jobs, device, dry_run) else 1)

@@ -1,50 +1,32 @@
-"""Which runs answer the paper's questions, at a scale and with a reader's changes."""
+"""The concept experiments, in the shapes that the chapters and claims use."""
 
 from collections.abc import Iterable
-from typing import Any, Self
-
-from pydantic import Field
+from pathlib import Path
+from typing import Any, get_args
 
 from ..core import study
-from ..core.claims import Claim, Result
-from ..core.config import RunConfig
-from ..core.store import Run
-from .plans import PLANS
+from ..core.claims import NotRun
+from ..core.config import JobConfig
+from ..errors import InputError
+from .experiments import EXPERIMENTS, LANGUAGE_EXPERIMENTS, SETTINGS, LanguageParameters, Parameters
+from .language.experiment import Condition, Experiment, Family
+from .language.records import Record, estimate_seconds
 
-SETTINGS = ("n_bases", "noise", "hint", "depth", "width", "heads", "steps")
-# What makes each role what it is, and so is kept whatever the reader changes.
-DEFINING = {"unhinted": {"hint"}, **{role: {"n_bases"} for role in ("six", "overlapping", "families")}}
-
-
-class Parameters(study.Parameters):
-    """What a reader can set. None keeps the scale's own value."""
-
-    n_bases: int | None = None
-    noise: float | None = None
-    hint: float | None = None
-    depth: int | None = Field(None, ge=3)  # the clusters need two blocks, and a patch a third to read it
-    width: int | None = None
-    heads: int | None = None
-    steps: int | None = None
+TITLE = "Concept encoding"
 
 
 class Study(study.Study):
     """The regression runs behind a chapter. The keywords are the chapter's parameters."""
 
+    title, experiments, parameters, settings = TITLE, EXPERIMENTS, Parameters, SETTINGS
     given: Parameters
-    settings, defining = SETTINGS, DEFINING
 
-    def __init__(self, *roles: str, train: bool = True, **parameters: Any) -> None:
-        given = Parameters.parse(parameters)
-        self.plan = PLANS[given.scale]
-        super().__init__(given, self.plan.models, roles, train)
-
-    def config(self, role: str) -> RunConfig:
+    def config(self, role: str) -> Any:
         """If the main model has no hints, it is its own control."""
         main = super().config("regression")
         return main if role == "unhinted" and not main.flat()["hint"] else super().config(role)
 
-    def runs(self, configs: Iterable[RunConfig], weights: bool = False) -> list[Run]:
+    def runs(self, configs: Iterable[JobConfig], weights: bool = False) -> list[Any]:
         """With a GPU, this also stores the models' measurements, which a figure would take on the CPU."""
         runs = super().runs(configs, weights)
         for run in runs if weights and self.device.type != "cpu" else ():
@@ -52,7 +34,65 @@ class Study(study.Study):
                 run.measurement(name, device=self.given.device)
         return runs
 
-    def judge(self, claims: Iterable[Claim[Self]]) -> list[Result]:
-        if self.given.n_bases not in (None, 4):
-            return [claim.unjudged("Its criteria are for the paper's four bases.") for claim in claims]
-        return super().judge(claims)
+    def _cannot_judge(self) -> str | None:
+        return None if self.given.n_bases in (None, 4) else "Its criteria are for the paper's four bases."
+
+
+class LanguageStudy(study.Study):
+    """The records behind a chapter, and the small model whose training it follows."""
+
+    title, experiments, parameters, settings = TITLE, LANGUAGE_EXPERIMENTS, LanguageParameters, ("steps",)
+    given: LanguageParameters
+
+    def __init__(self, *, train: bool = True, **parameters: Any) -> None:
+        super().__init__("bitwise", train=train, **parameters)
+        given = self.given
+        self.names, self.families = given.names("plain"), given.families
+        if given.revision and len(self.names) > 1:
+            raise InputError(f"revision={given.revision!r} needs the model that it belongs to. Set `model` too.")
+        self.conditions = get_args(Condition)[: 2 if given.lora_steps == 0 else None]
+        self.base: Experiment = self.config("pretrained")
+
+    def changes_for(self, role: str) -> dict[str, Any]:
+        if role != "pretrained":
+            return super().changes_for(role)
+        own = {name: getattr(self.given, name) for name in ("shots", "n_prompts", "treebank", "revision")}
+        own |= {"steps": self.given.lora_steps or None, "lr": self.given.lora_lr}
+        return {name: value for name, value in own.items() if value not in (None, "")}
+
+    def costs(self) -> dict[str, float]:
+        """Only the paper's scale asks, so the size is that of the paper's model."""
+        each = sum(estimate_seconds(self.base.set(condition=name), self.device, 8e9) for name in self.conditions)
+        return super().costs() | {"a language model of 8 billion parameters": len(self.families) * each}
+
+    def record(self, experiment: Experiment) -> Record:
+        """One experiment's record."""
+        return self.runs([experiment])[0]
+
+    def models_for(self, condition: Condition) -> list[str]:
+        """The models that a condition covers."""
+        if condition not in self.conditions:
+            raise NotRun("lora_steps is 0.")
+        return list(self.given.names(condition))
+
+    def records(self, condition: Condition = "plain", like: Condition | None = None) -> dict[str, list[Record]]:
+        """For each family, a record for each model that this condition covers, or that `like` does."""
+        names = self.models_for(like or condition)
+        return {
+            family: self.runs(self.base.set(model=name, family=family, condition=condition) for name in names)
+            for family in self.families
+        }
+
+    def checkpoints(self) -> dict[str, list[Record]]:
+        """For each family, a record for each of the reader's checkpoints."""
+        return {
+            family: [self.record(experiment) for experiment in self._checkpoints(family)]
+            for family in (self.families if self.given.checkpoints else ())
+        }
+
+    def _checkpoints(self, family: Family) -> Iterable[Experiment]:
+        """A checkpoint is a folder, or else a revision of the first model."""
+        base = self.base.set(family=family, shots=[self.base.main_shots])
+        for name in self.given.checkpoints or ():
+            folder = Path(name).expanduser().is_dir()
+            yield base.set(model=name, revision=None) if folder else base.set(model=self.names[0], revision=name)

@@ -71,6 +71,7 @@ class Result:
     runs: list[str] = field(default_factory=list)
     section: str = "Verdicts"
     ours: bool = False
+    source: str = "Others"  # the paper's title
 
 
 @dataclass(frozen=True)

@@ -1,69 +1,47 @@
-"""The runs behind a chapter, at a scale and with a reader's changes."""
+"""The runs behind a chapter: a paper's experiments, at a scale and with a reader's changes."""
 
-import re
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, Self, TypeVar
-
-from pydantic import Field, field_validator
+from typing import Any, ClassVar, Self
 
 from ..errors import unknown
 from .claims import Claim, NotRun, Result
-from .config import MAX_SEED, RunConfig, Settings
-from .cost import duration, estimate_seconds
+from .config import JobConfig, Recipe
+from .cost import duration
 from .device import choose_device
+from .experiments import Model, Parameters, Series
+from .jobs import Job
 from .progress import say
-from .runs import find_run, get_run
-from .store import Run
+from .store import Keep, Run
 
-Key = TypeVar("Key")
-SEEDS = 3  # that ship, for a chapter's main models
-
-
-class Parameters(Settings):
-    """What a reader can set in every chapter."""
-
-    scale: Literal["book", "quick", "paper"] = "book"
-    seed: int = Field(0, ge=0, le=MAX_SEED - 100)
-    device: str = "auto"
-    fresh: bool = False
-    n_seeds: int | None = Field(None, ge=1, le=100)
-
-    @field_validator("*", mode="before")
-    @classmethod
-    def _exponent(cls, value: Any, info: Any) -> Any:
-        """papermill's YAML leaves 1e3 as text, which pydantic would not take for a whole number."""
-        whole = cls.model_fields[info.field_name].annotation in (int, int | None)
-        return (
-            float(value) if whole and isinstance(value, str) and re.fullmatch(r"[\d.]*\d[eE]\+?\d+", value) else value
-        )
-
-
-def listed(value: Any) -> Any:
-    """A list parameter as given: plain papermill passes `[1,4]` as text, and one value needs no brackets."""
-    if isinstance(value, str):
-        return value.strip("[] ").replace(",", " ").split()
-    return value if value is None or isinstance(value, list | tuple) else [value]
+SEEDS = 3  # that judge a claim
 
 
 class Study:
-    """Runs by role, each found or trained when it is first asked for.
+    """Runs by role, each found or trained when it is first asked for. The keywords are a chapter's parameters.
 
-    `roles` are the models that a chapter will use; their configs are checked at once. With
-    `train=False`, a run that is not stored raises `NotRun`.
+    `roles` are the models that the chapter will use; their configs are checked at once. With `train=False`, a run
+    that is not stored raises `NotRun`. A paper subclasses this to name its experiments.
     """
 
-    settings: tuple[str, ...] = ()  # the parameters that are settings of a run
-    defining: Mapping[str, set[str]] = {}  # by role: the settings that it keeps whatever the reader changes
+    title: ClassVar[str] = "Others"  #: the paper's, on the scorecard
+    experiments: ClassVar[Mapping[str, Model | Series]] = {}
+    parameters: ClassVar[type[Parameters]] = Parameters
+    settings: ClassVar[tuple[str, ...]] = ()  #: the parameters that are settings of a run
 
-    def __init__(self, given: Parameters, models: Mapping[str, RunConfig], roles: Iterable[str], train: bool) -> None:
-        self.given, self.models, self.train = given, models, train
-        self.device = choose_device(given.device)
-        self._runs: dict[RunConfig, Run] = {}
-        self.roles, self._announced = list(roles or models), given.scale != "paper"
-        changed = [role for role in self.roles if self.config(role) != models[role].set(seed=given.seed)]
-        # Three seeds where they cost nothing, starting from the reader's.
-        if not changed and given.scale == "book" and given.seed < SEEDS and not (given.fresh or given.n_seeds):
+    def __init__(self, *roles: str, train: bool = True, **parameters: Any) -> None:
+        given = self.parameters.parse(parameters)
+        self.given: Any = given
+        self.train, self.device = train, choose_device(given.device)
+        self._declared = {role: one for role, one in self.experiments.items() if isinstance(one, Model)}
+        self.models: dict[str, Any] = {role: getattr(one, given.scale) for role, one in self._declared.items()}
+        self.roles, self._announced = list(roles or self.models), given.scale != "paper"
+        self._results: dict[str, Any] = {}
+        changed = [role for role in self.roles if self.config(role) != self.models[role].set(seed=given.seed)]
+        #: Whether the models are those that ship, which the chapters' prose describes.
+        self.as_shipped = not changed and given.scale == "book" and given.seed < SEEDS and not given.fresh
+        if self.as_shipped and not given.n_seeds:  # three seeds where they cost nothing, starting from the reader's
             self.seeds = [(given.seed + offset) % SEEDS for offset in range(SEEDS)]
         else:
             self.seeds = list(range(given.seed, given.seed + (given.n_seeds or 1)))
@@ -75,42 +53,65 @@ class Study:
 
     def changes_for(self, role: str) -> dict[str, Any]:
         """The reader's changes that apply to a role."""
-        return self.changes | {name: self.models[role].flat()[name] for name in self.defining.get(role, ())}
+        return self.changes | {name: self.models[role].flat()[name] for name in self._declared[role].keeps}
 
-    def config(self, role: str) -> RunConfig:
+    def config(self, role: str) -> Any:
         """A role's config for the reader's seed and changes."""
         if role not in self.models:
             raise unknown("role", role, self.models)
         return self.models[role].set(**self.changes_for(role), seed=self.given.seed)
 
-    def runs(self, configs: Iterable[RunConfig], weights: bool = False) -> list[Run]:
-        """The runs of some configs. If several must train, the whole cost is printed first."""
-        configs = list(configs)
-        for config in configs:
-            if config not in self._runs or (weights and not self._runs[config].snapshots):
-                self._runs.pop(config, None)
-                if not self.given.fresh and (run := find_run(config, weights)):
-                    self._runs[config] = run
-        missing = [config for config in dict.fromkeys(configs) if config not in self._runs]
+    def configs(self, name: str) -> dict[Any, list[Any]]:
+        """The seeds' configs at each point of a series."""
+        series = self.experiments.get(name)
+        if not isinstance(series, Series):
+            raise unknown("series", name, [known for known in self.experiments if known not in self.models])
+        found: dict[Any, list[JobConfig]] = {}
+        for index, seed in enumerate(self.seeds):
+            for point, config in series.vary(self.config(series.of).set(seed=seed), self.given).items():
+                if self.given.n_seeds or index < series.seeds_at(point):
+                    found.setdefault(point, []).append(config)
+        return found
+
+    def runs(self, configs: Iterable[JobConfig], weights: bool = False) -> list[Any]:
+        """The results of some configs. If several must be made, the whole cost is printed first."""
+        needs: Keep = "last" if weights else "metrics"
+        wanted = [(config.key, Job.of(config)) for config in configs]
+        missing = {key: job for key, job in wanted if not self._find(key, job, needs)}
         if missing and not self.train:
             raise NotRun(f"{len(missing)} of the runs that it needs are not stored.")
         if missing:
             self._announce()
         if len(missing) > 1:
-            seconds = sum(estimate_seconds(config, self.device) for config in missing)
-            say(f"{len(missing)} runs to train: about {duration(seconds)}.")
-        for config in missing:
-            self._runs[config] = get_run(config, weights=True, fresh=self.given.fresh, device=self.given.device)
-        return [self._runs[config] for config in configs]
+            seconds = sum(job.seconds(self.device) for job in missing.values())
+            say(f"{len(missing)} runs to train: about {duration(seconds)}{next(iter(missing.values())).caveat}.")
+        for key, job in missing.items():
+            self._results[key] = job.get("last", fresh=self.given.fresh, device=self.given.device)
+        return [self._results[key] for key, _ in wanted]
 
-    def _table(self, configs: Mapping[Key, list[RunConfig]]) -> dict[Key, list[Run]]:
-        """The runs of several groups, with one estimate of the cost for all."""
+    def _find(self, key: str, job: Job[Any, Any], needs: Keep) -> bool:
+        """Whether a result is at hand. With `fresh`, only what this study made counts."""
+        if not (self._results.get(key) and self._results[key].holds(needs)):
+            self._results[key] = None if self.given.fresh else job.find(needs)
+        return bool(self._results[key])
+
+    def seeded(self, role: str, weights: bool = False) -> list[Run]:
+        """A role's run for each seed."""
+        return self.runs((self.config(role).set(seed=seed) for seed in self.seeds), weights)
+
+    def single(self, role: str, weights: bool = False) -> Run:
+        """A role's run for the first seed."""
+        return self.runs([self.config(role)], weights)[0]
+
+    def series(self, name: str) -> dict[Any, list[Run]]:
+        """The seeds' runs at each point of a series, with one estimate of the cost for all."""
+        configs = self.configs(name)
         self.runs(config for seeds in configs.values() for config in seeds)
-        return {key: self.runs(seeds) for key, seeds in configs.items()}
+        return {point: self.runs(seeds) for point, seeds in configs.items()}
 
     def costs(self) -> dict[str, float]:
         """Rough seconds here for one run of each of the chapter's models."""
-        return {role: estimate_seconds(self.config(role), self.device) for role in self.roles}
+        return {role: Job.of(self.config(role)).seconds(self.device) for role in self.roles}
 
     def _announce(self) -> None:
         """The paper's scale can take days, so say so before the first step."""
@@ -124,13 +125,30 @@ class Study:
         )
         self._announced = True
 
-    def seeded(self, role: str, weights: bool = False) -> list[Run]:
-        """A role's run for each seed."""
-        return self.runs((self.config(role).set(seed=seed) for seed in self.seeds), weights)
-
-    def single(self, role: str, weights: bool = False) -> Run:
-        """A role's run for the first seed."""
-        return self.runs([self.config(role)], weights)[0]
-
     def judge(self, claims: Iterable[Claim[Self]]) -> list[Result]:
-        return [claim.judge(self) for claim in claims]
+        """Each claim's verdict, on this study's runs."""
+        reason = self._cannot_judge()
+        return [replace(one.unjudged(reason) if reason else one.judge(self), source=self.title) for one in claims]
+
+    def _cannot_judge(self) -> str | None:
+        """Why no claim can be judged with the reader's parameters, if that is so."""
+        return None
+
+    @classmethod
+    def shipped(cls) -> list[tuple[JobConfig, Keep]]:
+        """The configs whose results ship, with how much of each."""
+        study, found = cls(train=False, device="cpu"), list[tuple[JobConfig, Keep]]()
+        for name, one in cls.experiments.items():
+            if isinstance(one, Model):
+                found += [(one.book.set(seed=n), (n and one.others) or one.ships) for n in range(one.seeds)]
+            else:
+                found += [(config, "metrics") for seeds in study.configs(name).values() for config in seeds]
+        return found
+
+
+@dataclass(frozen=True)
+class Paper:
+    """All that the book needs from a paper's folder."""
+
+    recipes: Mapping[str, Recipe]
+    claims: Mapping[type[Study], Mapping[str, Claim[Any]]]  # by the study that they are judged on

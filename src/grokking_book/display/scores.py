@@ -11,7 +11,6 @@ from .sources import retrain_command
 from .text import Text, escape
 
 MARKS = {"reproduced": "✓", "partly": "◐", "not reproduced": "✗", "not run": "○"}
-PAPERS = {"G": "Learning to grok", "R": "Implicit reasoning", "C": "Concept encoding", "X": "Our own questions"}
 
 
 def _verdict(result: Result) -> str:
@@ -82,7 +81,7 @@ def scorecard(results: Sequence[Result]) -> Text:
     """A tally, a chip for each claim, and then a card for each that links to its evidence."""
     counts = Counter(result.verdict for result in results)
     tally = ", ".join(f"**{counts[verdict]}** {verdict}" for verdict in MARKS if counts[verdict])  # type: ignore[index]
-    papers = [(PAPERS.get(letter, "Others"), list(own)) for letter, own in groupby(results, lambda one: one.id[0])]
+    papers = [(html.escape(title), list(own)) for title, own in groupby(results, lambda one: one.source)]
     chips = [f'<div class="chips"><b>{name}</b> {" ".join(map(_chip, own))}</div>' for name, own in papers]
     cards = [part for name, own in papers for part in (f'<p class="paper">{name}</p>', *map(_card, own))]
     return Text("\n\n".join([f"Of {len(results)} claims: {tally}.", *chips, *cards]))

@@ -1,5 +1,6 @@
 """He et al., "Learning to grok": in-context modular arithmetic."""
 
+from ..core.study import Paper
 from .authors import load_checkpoint
 from .claims import CLAIMS
 from .config import ModularConfig, Stage
@@ -9,6 +10,8 @@ from .scoring import predict, score
 from .study import Study
 from .subject import Subject
 from .task import SETS, ModularTask
+
+PAPER = Paper(RECIPES, {Study: CLAIMS})
 
 __all__ = [
     "CLAIMS",

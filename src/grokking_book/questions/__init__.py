@@ -1,6 +1,10 @@
 """Questions that "Learning to grok" left open, and our own claims about them."""
 
+from ..core.study import Paper
 from .claims import CLAIMS
-from .study import CURRICULA, Study
+from .experiments import CURRICULA, ENCODERS
+from .study import Study
 
-__all__ = ["CLAIMS", "CURRICULA", "Study"]
+PAPER = Paper({}, {Study: CLAIMS})
+
+__all__ = ["CLAIMS", "CURRICULA", "ENCODERS", "Study"]

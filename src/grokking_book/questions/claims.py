@@ -11,6 +11,7 @@ from ..core.claims import Claim, Finding, claim, decimals, final, gather, number
 from ..core.store import Run
 from ..modular.claims.common import SMALL, across, generalise, runs_of
 from ..modular.phases import THRESHOLD
+from .experiments import CURRICULA
 from .readings import (
     DECOY,
     FORMED,
@@ -25,7 +26,7 @@ from .readings import (
     solved_at,
     weights,
 )
-from .study import CURRICULA, Study
+from .study import Study
 
 CHAPTER = "10_open_questions"
 our_claim = partial(claim, ours=True)

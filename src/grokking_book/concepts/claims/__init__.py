@@ -1,8 +1,7 @@
 """Han et al.'s claims, C1 to C15. A criterion must hold on every seed that judges it, unless it says otherwise."""
 
 from ...core.claims import Claim, gather
-from ..language.study import LanguageStudy
-from ..study import Study
+from ..study import LanguageStudy, Study
 from . import language, regression
 
 CLAIMS: dict[str, Claim[Study]] = gather(regression)

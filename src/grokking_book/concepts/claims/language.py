@@ -10,7 +10,7 @@ from ...core.claims import Finding, NotRun, claim, decimals, number, percent
 from ..language import summary
 from ..language.experiment import Condition
 from ..language.records import Record
-from ..language.study import LanguageStudy
+from ..study import LanguageStudy
 
 CHAPTER = "09_concepts_in_language_models"
 SMALL = (

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from ...core.config import MAX_SEED, JobConfig, key_of
-from ...core.study import listed
+from ...core.experiments import listed
 from .treebank import read_treebank
 
 # Raise this when a change makes the same experiment measure something else. It is part of every key.

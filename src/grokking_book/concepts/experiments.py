@@ -1,0 +1,86 @@
+"""The runs behind chapters 8 and 9: each model at the book's scale, a quick one and the paper's, and its series."""
+
+from functools import partial
+from typing import Literal, get_args
+
+from pydantic import ConfigDict, Field, field_validator
+
+from ..core import experiments
+from ..core.experiments import Model, Series, listed
+from .language.experiment import Condition, Experiment, Family
+from .recipes import BITWISE, REGRESSION, REGRESSION_PAPER
+
+SETTINGS = ("n_bases", "noise", "hint", "depth", "width", "heads", "steps")
+
+
+class Parameters(experiments.Parameters):
+    n_bases: int | None = None
+    noise: float | None = None
+    hint: float | None = None
+    depth: int | None = Field(None, ge=3)  # the clusters need two blocks, and a patch a third to read it
+    width: int | None = None
+    heads: int | None = None
+    steps: int | None = None
+
+
+_QUICK = REGRESSION.set(width=32, heads=2, depth=3, batch=32, steps=500, evaluations=5, eval_size=25)
+_MAIN = Model(REGRESSION, _QUICK.set(snapshots=(100, 300)), REGRESSION_PAPER, seeds=3, ships="weights")
+_OTHER = _MAIN.like(lambda base: base.set(snapshots=()), keeps=("n_bases",))
+# For the variants whose timing is compared with nothing.
+_SHORTER = Model(_OTHER.book.set(steps=3500), _OTHER.quick.set(steps=300), _OTHER.paper, keeps=("n_bases",))
+
+EXPERIMENTS: dict[str, Model | Series] = {
+    "regression": _MAIN,
+    "unhinted": _OTHER.like(lambda base: base.set(hint=0), ships="weights", keeps=("hint",)),
+    "six": _OTHER.like(lambda base: base.set(n_bases=6)),
+    "overlapping": _SHORTER.like(lambda base: base.set(mixture="overlapping", n_bases=8)),
+    "families": _SHORTER.like(lambda base: base.set(mixture="families"), ships="weights"),
+}
+
+SMOL, INSTRUCT, GPT2 = "HuggingFaceTB/SmolLM2-135M", "HuggingFaceTB/SmolLM2-360M-Instruct", "openai-community/gpt2"
+
+
+class LanguageParameters(experiments.Parameters):
+    model_config = ConfigDict(coerce_numbers_to_str=True)  # papermill makes a number of a revision such as 1000
+
+    model: str = ""
+    revision: str = ""
+    treebank: str = ""
+    family: Literal["both", "pos", "bitwise"] = "both"
+    shots: tuple[int, ...] | None = None
+    n_prompts: int | None = None
+    lora_steps: int | None = Field(None, ge=0)
+    lora_lr: float | None = Field(None, gt=0)
+    checkpoints: tuple[str, ...] | None = Field(None, min_length=2, max_length=100)
+    steps: int | None = None
+
+    _listed = field_validator("shots", "checkpoints", mode="before")(listed)
+
+    @property
+    def families(self) -> tuple[Family, ...]:
+        return get_args(Family) if self.family == "both" else (self.family,)
+
+    def names(self, condition: Condition) -> tuple[str, ...]:
+        """The models that a condition covers. Tuning the largest would take most of a core-hour."""
+        book = (SMOL, GPT2) if condition in ("early", "late") else (SMOL, INSTRUCT, GPT2)
+        return (self.model,) if self.model else self.pick(book, (SMOL,), ("meta-llama/Llama-3.1-8B",))
+
+
+def _models(condition: Condition, base: Experiment, given: LanguageParameters) -> dict[tuple[str, str], Experiment]:
+    return {
+        (family, name): base.set(model=name, family=family, condition=condition)
+        for family in given.families
+        for name in given.names(condition)
+    }
+
+
+LANGUAGE_EXPERIMENTS: dict[str, Model | Series] = {
+    "bitwise": Model(BITWISE, BITWISE.set(width=32, depth=2, steps=300, evaluations=6, eval_size=30), BITWISE, seeds=3),
+    "pretrained": Model(
+        Experiment(),
+        Experiment(shots=(1, 2), n_prompts=8, steps=3),
+        Experiment(n_prompts=100, steps=1700, lr=2e-4),  # 10,000 prompts of tuning
+        seeds=0,
+    ),
+    **{condition: Series("pretrained", partial(_models, condition)) for condition in get_args(Condition)},
+}

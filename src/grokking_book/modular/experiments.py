@@ -1,0 +1,139 @@
+"""The runs behind chapters 1 to 5: each model at the book's scale, a quick one and the paper's, and its series."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from pydantic import Field, field_validator
+
+from ..core import experiments
+from ..core.config import RunConfig
+from ..core.experiments import Model, Series, listed
+from .recipes import DEEP, MODULAR, P29, PAPER, PHASE, PLAIN, QUICK, SUMS, SUMS_CURRICULUM
+
+SETTINGS = ("p", "n_tasks", "alpha", "depth", "steps", "task_rule")
+TASK_COUNTS = (4, 8, 12, 16, 32, 128), (4, 36), (8, 16, 32, 64, 128, 256, 512)  # book, quick and paper, as are these:
+DEPTH_COUNTS = (8, 32, 128), (4, 36), (8, 16, 32, 64, 128, 256, 512)
+ALPHAS = (0.3, 0.5, 0.7, 0.9), (0.4, 0.85), (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
+DEPTHS = (1, 2, 4, 6), (1, 2), (1, 2, 4, 6)
+MODULI = (7,), (5,), (37, 47)
+
+
+class Parameters(experiments.Parameters):
+    p: int | None = None
+    n_tasks: int | None = None
+    alpha: float | None = None
+    depth: int | None = None
+    steps: int | None = None
+    task_rule: Literal["random", "rectangle"] | None = None
+    task_counts: tuple[int, ...] | None = Field(None, min_length=1, max_length=100)
+    alphas: tuple[float, ...] | None = Field(None, min_length=1, max_length=100)
+    depths: tuple[int, ...] | None = Field(None, min_length=1, max_length=100)
+    checkpoint: str = ""
+
+    _listed = field_validator("task_counts", "alphas", "depths", mode="before")(listed)
+
+    @property
+    def all_alphas(self) -> list[float]:
+        """The last is the row along which depth and p vary."""
+        return sorted(set(self.alphas or self.pick(*ALPHAS)))
+
+    @property
+    def all_depths(self) -> list[int]:
+        return sorted(set(self.depths or self.pick(*DEPTHS)))
+
+
+def most_tasks(config: RunConfig) -> int:
+    """The largest task count that leaves a fifth of the tasks unseen."""
+    return int(0.8 * config.flat()["p"] ** 2)
+
+
+def _row(cell: RunConfig, counts: Sequence[int], chosen: Sequence[int] | None = None) -> dict[int, RunConfig]:
+    """A cell at the reader's task counts, else at those of the usual ones that its p has room for."""
+    return {n: cell.set(n_tasks=n) for n in sorted(set(chosen or [n for n in counts if n <= most_tasks(cell)] or [4]))}
+
+
+def _grid(cell: RunConfig, given: Parameters) -> dict[tuple[int, float], RunConfig]:
+    row = _row(cell, given.pick(*TASK_COUNTS), given.task_counts)
+    return {(n, alpha): config.set(alpha=alpha) for n, config in row.items() for alpha in given.all_alphas}
+
+
+def _depths(cell: RunConfig, given: Parameters) -> dict[tuple[int, int], RunConfig]:
+    row = _row(cell.set(alpha=given.all_alphas[-1]), given.pick(*DEPTH_COUNTS), given.task_counts)
+    return {(depth, n): config.set(depth=depth) for depth in given.all_depths for n, config in row.items()}
+
+
+def _moduli(cell: RunConfig, given: Parameters) -> dict[tuple[int, int], RunConfig]:
+    others = [p for p in given.pick(*MODULI) if p != cell.flat()["p"]]
+    rows = {p: _row(cell.set(p=p, alpha=given.all_alphas[-1]), given.pick(*TASK_COUNTS)) for p in others}
+    return {(p, n): config for p, row in rows.items() for n, config in row.items()}
+
+
+def _departures(ours: RunConfig, given: Parameters) -> dict[str, RunConfig]:
+    """For the guide's page on performance: `modular` with each departure undone, on a seed that did not choose it."""
+    ours = ours.set(seed=3)
+    sizes = {name: ours.flat()[name] for name in ("p", "n_tasks", "alpha", "examples", "width", "batch", "eval_size")}
+    # The learning rate rises as the width falls, and the weight decay falls to match.
+    schedule = {"steps": 4800, "warmup": 240, "lr": 8e-4, "weight_decay": 0.375, "evaluations": 24, "snapshots": ()}
+    return {
+        "ours": ours,
+        "ReLU": ours.set(mlp="relu", mlp_ratio=3),
+        "positions": ours.set(roles=0, rotary_speed=1),
+        "AdamW": ours.set(optimizer="adamw", lr=3e-3),
+        "no curriculum": ours.set(curriculum=()),
+        "all": PAPER.set(**sizes, **schedule, mlp_ratio=3, seed=3),
+    }
+
+
+_BRIEF = QUICK.set(steps=400, examples=8, batch=32, evaluations=8, eval_size=64, snapshots=())
+_QUICK_DEEP = QUICK.set(depth=4, snapshots=())
+_PAPER_DEEP = PAPER.set(depth=4, n_tasks=384, alpha=0.8, batch=1536)
+_PAPER_CELL = PAPER.set(snapshots=())
+
+EXPERIMENTS: dict[str, Model | Series] = {
+    "live": Model(QUICK, QUICK, PAPER, seeds=0),
+    "everyday": Model(MODULAR, QUICK, PAPER, seeds=3, ships="weights", label="shallow"),
+    "analysed": Model(P29, QUICK, PAPER, seeds=3, ships="weights", label="shallow"),
+    "deep": Model(DEEP, _QUICK_DEEP, _PAPER_DEEP, seeds=3, ships="weights", keeps=("depth",)),
+    "twin": Model(
+        DEEP.set(depth=2, steps=2000), QUICK, _PAPER_DEEP.set(depth=2), seeds=3, ships="weights", label="shallow"
+    ),
+    "sums": Model(
+        SUMS,
+        _QUICK_DEEP.set(curriculum=SUMS_CURRICULUM),
+        _PAPER_DEEP.set(curriculum=SUMS_CURRICULUM),
+        ships="weights",
+        keeps=("depth",),
+        label="taught sums",
+    ),
+    "memoriser": Model(
+        P29.set(n_tasks=4, examples=16, snapshots=()),
+        _BRIEF.set(n_tasks=4),
+        PAPER.set(n_tasks=8),
+        ships="weights",
+        keeps=("n_tasks",),
+        label="few tasks",
+    ),
+    "plain": Model(
+        PLAIN,
+        _BRIEF.set(curriculum=()),
+        PAPER,  # the paper has no curriculum to control for
+        ships="weights",
+        keeps=("p", "n_tasks", "alpha", "depth", "task_rule"),
+        label="no curriculum",
+    ),
+    "cell": Model(PHASE.set(depth=6), _BRIEF, _PAPER_CELL.set(depth=6)),
+    "shallow_cell": Model(PHASE, _BRIEF, _PAPER_CELL, keeps=("depth",)),
+    "transient": Model(
+        PHASE.set(depth=6, n_tasks=16, steps=4500, evaluations=30),
+        _BRIEF.set(depth=4, n_tasks=12, steps=600),
+        _PAPER_CELL.set(depth=6, n_tasks=256),
+        keeps=("depth", "n_tasks"),
+    ),
+    "cell_grid": Series("cell", _grid),
+    # More seeds for the cells that lie on the threshold.
+    "shallow_cell_grid": Series("shallow_cell", _grid, seeds={(12, 0.9): 3, (16, 0.7): 3, (16, 0.9): 3}),
+    "depths": Series("cell", _depths),
+    "moduli": Series("shallow_cell", _moduli),
+    "plain_row": Series("plain", lambda cell, given: _row(cell, given.pick(*TASK_COUNTS))),
+    "departures": Series("everyday", _departures),
+}

@@ -1,0 +1,97 @@
+"""The runs behind chapters 6 and 7: each model at the book's scale, a quick one and the paper's, and its series."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+from pydantic import Field, field_validator
+
+from ..core import experiments
+from ..core.config import RunConfig
+from ..core.experiments import Model, Series, listed
+from .recipes import COMPARISON, COMPARISON_PAPER, COMPLEX, COMPLEX_PAPER, COMPOSITION, COMPOSITION_PAPER, SHARED
+
+SETTINGS = ("phi", "n_entities", "depth", "width", "weight_decay", "optimizer", "steps")
+Values = tuple[float, ...]
+
+
+class Parameters(experiments.Parameters):
+    phi: float | None = None
+    n_entities: int | None = None
+    depth: int | None = None
+    width: int | None = None
+    weight_decay: float | None = None
+    optimizer: Literal["adamw", "muon"] | None = None
+    steps: int | None = None
+    phis: Values | None = Field(None, min_length=1, max_length=100)
+
+    _listed = field_validator("phis", mode="before")(listed)
+
+
+def adamw_steps(usual: RunConfig, steps: int) -> int:
+    """AdamW needs more steps than Muon does."""
+    return steps * 5 // 2 if usual.train.optimizer == "muon" else steps
+
+
+def _along(setting: str, book: Values, quick: Values, paper: Values) -> Callable[[Any, Any], dict[float, RunConfig]]:
+    """A model at its own value of a setting and at some others, in rising order."""
+
+    def vary(base: RunConfig, given: Parameters) -> dict[float, RunConfig]:
+        values = given.phis if setting == "phi" and given.phis else given.pick(book, quick, paper)
+        return {value: base.set(**{setting: value}) for value in sorted({base.flat()[setting], *values})}
+
+    return vary
+
+
+def _larger_worlds(base: RunConfig, given: Parameters) -> dict[int, RunConfig]:
+    """Each gets as many epochs."""
+    own, factors = base.flat()["n_entities"], (1, *given.pick((1.5,), (2,), (2.5, 5)))
+    return {round(k * own): base.set(n_entities=round(k * own), steps=round(k * base.train.steps)) for k in factors}
+
+
+_BRIEF = {"width": 32, "steps": 500, "batch": 128, "lr": 6e-3, "evaluations": 8}
+_TINY = _BRIEF | {"n_entities": 16, "n_relations": 8, "out_degree": 8, "phi": 4, "test_share": 0.1}
+_WORLD = ("phi", "n_entities")
+
+_COMPOSITION = Model(COMPOSITION, COMPOSITION.set(**_TINY), COMPOSITION_PAPER, seeds=3, ships="weights")
+_COMPARISON = Model(
+    COMPARISON,
+    COMPARISON.set(**_BRIEF, n_entities=30, n_attributes=3, n_values=5),
+    COMPARISON_PAPER,
+    seeds=3,
+    ships="weights",
+)
+_SHARED = Model(
+    SHARED,
+    SHARED.set(**_TINY | {"phi": 5}),
+    COMPOSITION_PAPER.set(phi=12.6, depth=4, loops=2),
+    keeps=(*_WORLD, "depth"),
+)
+_ONE_TOKEN = _COMPOSITION.like(lambda base: base, keeps=("phi",)).with_each("phi", 12.6, 5, 12.6)
+
+EXPERIMENTS: dict[str, Model | Series] = {
+    "composition": _COMPOSITION,
+    "comparison": _COMPARISON,
+    "complex": Model(
+        COMPLEX, COMPLEX.set(**_BRIEF, n_entities=60, n_attributes=2, n_values=5, phi=2), COMPLEX_PAPER, keeps=_WORLD
+    ),
+    "entity_first": _COMPARISON.like(lambda base: base.set(attribute_first=False)),
+    "adamw": _COMPOSITION.like(
+        lambda base: base.set(optimizer="adamw", steps=adamw_steps(base, base.train.steps)), keeps=("optimizer",)
+    ),
+    "one_token": _ONE_TOKEN,
+    "names": Model(
+        _ONE_TOKEN.book.set(name_sharing=4, steps=5000),
+        _ONE_TOKEN.quick.set(name_sharing=2),
+        _ONE_TOKEN.paper.set(name_sharing=10),
+        ships="weights",
+        keeps=("phi",),
+    ),
+    "shared": _SHARED,
+    "unshared": _SHARED.like(lambda base: base.set(depth=base.model.layers, loops=1)),
+    "helped": _SHARED.like(lambda base: base.set(reembed=True, identity=True)),
+    "composition phi": Series("composition", _along("phi", (3.6, 12.6), (2, 5), (3.6, 5.4, 9.0, 12.6, 18.0))),
+    "composition n_entities": Series("composition", _larger_worlds),
+    "composition weight_decay": Series("composition", _along("weight_decay", (0.1,), (0.1,), (0.03, 0.3))),
+    "composition width": Series("composition", _along("width", (48,), (16,), (1152, 1536))),
+    "comparison phi": Series("comparison", _along("phi", (3.6,), (3.6,), (3.6, 9.0, 12.6))),
+}

@@ -1,4 +1,0 @@
-# The regression models that chapter 8 opens.
-recipe: regression
-seeds: [0, 1, 2]
-ships: weights

@@ -1,4 +1,0 @@
-# The everyday model.
-recipe: modular
-seeds: [0, 1, 2]
-ships: weights

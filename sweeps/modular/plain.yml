@@ -1,3 +1,0 @@
-# The model with no curriculum that the chapters open.
-recipe: modular-plain
-ships: weights

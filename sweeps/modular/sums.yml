@@ -1,3 +1,0 @@
-# The four-block model with a curriculum of sums.
-recipe: modular-sums
-ships: weights

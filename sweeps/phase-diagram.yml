@@ -1,0 +1,5 @@
+# A small phase diagram with two blocks: when does a model stop memorising its tasks? These runs ship.
+recipe: modular-phase
+grid:
+  n_tasks: [4, 16, 128]
+  alpha: [0.3, 0.9]

@@ -1,3 +1,0 @@
-# Composition with the paper's optimiser, which needs more steps.
-recipe: composition
-set: {optimizer: adamw, steps: 22500}

@@ -1,2 +1,0 @@
-# Complex reasoning.
-recipe: complex

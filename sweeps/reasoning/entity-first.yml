@@ -1,3 +1,0 @@
-# Comparison with atomic facts in the paper's word order.
-recipe: comparison
-set: {attribute_first: false}

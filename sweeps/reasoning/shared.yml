@@ -1,2 +1,0 @@
-# Two blocks used twice.
-recipe: composition-shared

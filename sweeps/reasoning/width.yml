@@ -1,3 +1,0 @@
-# Composition with a smaller model.
-recipe: composition
-set: {width: 48}

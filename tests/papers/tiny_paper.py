@@ -1,0 +1,46 @@
+"""A paper from outside the package: can a small model copy the first of some tokens?"""
+
+import torch
+
+from grokking_book import core
+
+
+class Copying(core.TaskConfig):
+    kind = "copying"
+    length: int = 3
+
+
+class CopyingTask(core.Task, config=Copying):
+    answers = slice(-1, None)
+
+    def __init__(self, config):
+        self.shape = core.Shape(inputs=4, outputs=4, context=config.length)
+
+    def batch(self, size, stage, generator):
+        tokens = torch.randint(4, (size, self.shape.context), generator=generator)
+        return core.Batch(tokens, tokens[:, :1])
+
+    def evaluate(self, model, final):
+        batch = self.batch(200, 0, torch.Generator().manual_seed(1))
+        return {"accuracy": self.score(model(batch.inputs, self.answers), batch).item()}
+
+
+COPY = core.RunConfig(task=Copying()).set(width=16, depth=1, positions="learned", lr=1e-2, warmup=5, steps=80)
+
+
+class Study(core.Study):
+    title = "Copying"
+    experiments = {  # noqa: RUF012
+        "copier": core.Model(book=COPY, quick=COPY, paper=COPY.set(width=64)),
+        "lengths": core.Series("copier", lambda base, given: {n: base.set(length=n) for n in (2, 3)}),
+    }
+
+
+@core.claim("T1", "copying", "It copies.", paper="It does.", criteria=["90% at each length"], departures="None.")
+def copies(study):
+    runs = [run for seeds in study.series("lengths").values() for run in seeds]
+    accuracy = core.final(runs, "accuracy")
+    return core.Finding(f"{accuracy}", "Chance is 25%.", [(accuracy >= 0.9).all()], runs)
+
+
+PAPER = core.Paper({"copy": core.Recipe("Copy the first token.", COPY)}, {Study: {"T1": copies}})
