@@ -46,6 +46,7 @@ class Finding:
     held: Sequence[Any]  # whether each of the claim's criteria is met
     runs: Sequence[Run] = ()
     records: Mapping[str, int] = field(default_factory=dict)  # evidence that is no run: its key, and its seed
+    controls: Sequence[Run] = ()  # runs that only the control reads; the verdict's seeds are not theirs
 
     @property
     def verdict(self) -> Verdict:
@@ -72,6 +73,7 @@ class Result:
     section: str = "Verdicts"
     ours: bool = False
     source: str = "Others"  # the paper's title
+    control_seeds: list[int] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -112,7 +114,8 @@ class Claim(Generic[Evidence]):
             control=found.control,
             checks={name: bool(held) for name, held in zip(self.criteria, found.held, strict=True)},
             seeds=sorted({*(run.config.seed for run in found.runs), *found.records.values()}),
-            runs=[*dict.fromkeys(run.config.key for run in found.runs), *found.records],
+            runs=[*dict.fromkeys(run.config.key for run in (*found.runs, *found.controls)), *found.records],
+            control_seeds=sorted({run.config.seed for run in found.controls}),
         )
 
 

@@ -21,6 +21,11 @@ def _facts(facts: dict[str, str | None]) -> str:
     return "\n".join(f"- *{name}:* {escape(text)}" for name, text in facts.items() if text)
 
 
+def _seeds(result: Result) -> str:
+    own, controls = (", ".join(map(str, seeds)) for seeds in (result.seeds, result.control_seeds))
+    return f"{own} (the control's: {controls})" if controls else own
+
+
 def _criteria(result: Result) -> str:
     return "; ".join(f"{'✓' if held else '✗'} {check}" for check, held in result.checks.items()) or result.criterion
 
@@ -37,7 +42,7 @@ def verdicts(results: Iterable[Result]) -> Text:
             "Criterion": _criteria(result),
             "Measured": result.value,
             "Control": result.control,
-            "Seeds": ", ".join(map(str, result.seeds)),
+            "Seeds": _seeds(result),
             "Departures, by default": " ".join(
                 new + ["The others are as above." if new else "As above."] * (new != sentences)
             ),
@@ -60,7 +65,7 @@ def _chip(result: Result) -> str:
 def _card(result: Result) -> str:
     """HTML gives the layout. Blank lines hand its contents back to Markdown, so that the site resolves the link."""
     anchor = re.sub(r"[^\w\- ]", "", result.section.lower()).replace(" ", "-")
-    more = {"Criterion": _criteria(result), "Control": result.control, "Seeds": ", ".join(map(str, result.seeds))}
+    more = {"Criterion": _criteria(result), "Control": result.control, "Seeds": _seeds(result)}
     expected, found = ("Our prediction", "Measured") if result.ours else ("The paper", "Ours")
     parts = [
         f'<div class="claim {_style(result)}" id="{result.id}">',
