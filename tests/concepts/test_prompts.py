@@ -109,6 +109,16 @@ def test_too_few_usable_sentences_are_refused_before_any_download(tmp_path):
         concepts.LanguageStudy(treebank=str(tmp_path / "t.conllu"))
 
 
+def test_sentences_whose_words_are_withheld_are_left_out(tmp_path):
+    withheld = [tuple(("_", tag) for _, tag in one) for one in SENTENCES]
+    underlined = (*SENTENCES[0], ("_", ""))
+    (tmp_path / "some").write_text(conllu([*withheld, *SENTENCES, underlined]))
+    assert treebank.read_treebank(tmp_path / "some") == [*SENTENCES, underlined]
+    (tmp_path / "all").write_text(conllu(withheld))
+    with pytest.raises(InputError, match=r"0 usable .* In 120, underscores stand for the words"):
+        treebank.read_treebank(tmp_path / "all")
+
+
 def test_a_treebank_counts_by_what_it_holds(tmp_path):
     keys = []
     for name, sentences in (("a", SENTENCES), ("b", SENTENCES), ("a", SENTENCES[1:])):

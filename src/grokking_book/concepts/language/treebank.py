@@ -48,17 +48,25 @@ def parse(text: str, source: object) -> Iterator[Sentence]:
 
 
 def read_treebank(path: str | Path) -> list[Sentence]:
-    """The distinct sentences that have all six tags and at most 30 words."""
+    """The distinct sentences that have their words, all six tags and at most 30 words."""
     return _usable(read_text(Path(path).expanduser()), str(path))
+
+
+def _withheld(sentence: Sentence) -> bool:
+    """A treebank whose text is under licence has underscores for its words. A real underscore is punctuation."""
+    return any(tag and not word.strip("_") for word, tag in sentence)
 
 
 @lru_cache(maxsize=1)  # every lookup of a record asks, since its name depends on the sentences
 def _usable(text: str, path: str) -> list[Sentence]:
     found = list(parse(text, path))
-    usable = list(dict.fromkeys(one for one in found if has_every_tag(one) and len(one) <= MAX_WORDS))
+    worded = [one for one in found if not _withheld(one)]
+    usable = list(dict.fromkeys(one for one in worded if has_every_tag(one) and len(one) <= MAX_WORDS))
     if len(usable) < MIN_SENTENCES:
+        lacking = f" In {len(found) - len(worded)}, underscores stand for the words: restore its text."
         raise InputError(
             f"{path} has {len(usable)} usable sentences out of {len(found)}, and {MIN_SENTENCES} are needed. A usable "
             f"one has at most {MAX_WORDS} words, and a noun, pronoun, verb, adverb, adjective and preposition."
+            f"{lacking if worded != found else ''}"
         )
     return usable
