@@ -1,12 +1,23 @@
 """Pretrained models from the Hugging Face hub or a folder, with a remedy for each way that can fail."""
 
+import copy
 import importlib.util
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from ...errors import InputError
+
+FLOAT32_SHARE = 0.5  # of a GPU's memory; the rest is for the prompts and for tuning
+REMEDIES = {
+    "configuration": "Give a causal language model that transformers knows, with its files as they were saved.",
+    "tokenizer": "Save the one that it was trained with beside it, with `tokenizer.save_pretrained(folder)`.",
+    "weights": "They must be whole safetensors files: copy or download them again.",
+}
 
 
 def require(*packages: str) -> None:
@@ -21,7 +32,7 @@ def _causes(error: BaseException | None) -> list[BaseException]:
     return [] if error is None else [error, *_causes(error.__cause__ or error.__context__)]
 
 
-def _explain(name: str, revision: str | None, error: Exception) -> InputError:
+def _explain(part: str, name: str, revision: str | None, error: Exception) -> InputError:
     from huggingface_hub import errors
 
     def because(*kinds: type) -> bool:
@@ -42,26 +53,115 @@ def _explain(name: str, revision: str | None, error: Exception) -> InputError:
             f"model={name!r} is not on this machine, and the Hugging Face hub cannot be reached. Connect to the "
             "network (and unset HF_HUB_OFFLINE), or give the folder of a downloaded model."
         )
-    reason = str(error).strip().partition("\n")[0]
-    return InputError(f"Cannot load model={name!r} as a causal language model with safetensors weights: {reason:.300}")
+    return InputError(f"Cannot load the {part} of model={name!r} ({reason(error)}). {REMEDIES[part]}")
+
+
+def reason(error: Exception) -> str:
+    """Another library's error, short enough for a message of ours."""
+    return f"{type(error).__name__}: {' '.join(str(error).split()):.200}"
+
+
+@contextmanager
+def _reading(part: str, name: str, revision: str | None) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:  # a damaged file can raise anything, and tokenizers raises Exception itself
+        raise _explain(part, name, revision, error) from None
+
+
+def precision(parameters: int, device: torch.device) -> torch.dtype:
+    """float32, so that a record means the same on any device, unless the model then leaves a GPU too little room."""
+    if device.type != "cuda":
+        return torch.float32
+    gpu = torch.cuda.get_device_properties(device)
+    if 4 * parameters <= FLOAT32_SHARE * gpu.total_memory:
+        return torch.float32
+    if 2 * parameters > gpu.total_memory:
+        raise InputError(
+            f"The model needs {2 * parameters / 1e9:.1f} GB even in half precision, and the GPU has "
+            f"{gpu.total_memory / 1e9:.1f} GB. Choose a smaller model, or device=cpu."
+        )
+    return torch.bfloat16 if gpu.major >= 8 else torch.float16
+
+
+def _config(name: str, revision: str | None) -> tuple[Any, Path]:
+    """The model's configuration, and the folder that holds its files."""
+    import transformers
+
+    if Path(name).is_file():
+        raise InputError(f"model={name!r} is a file. Give the folder that holds the model's config.json.")
+    # Beside whole weights, nothing says whether they include the adapter already.
+    if transformers.utils.find_adapter_config_file(name, revision=revision):
+        raise InputError(
+            f"model={name!r} holds a PEFT adapter. Merge it with peft's `merge_and_unload()`, and save the result and "
+            "its tokenizer in a folder of their own. To measure whole weights without it, move the adapter's files."
+        )
+    folder = Path(str(transformers.utils.hub.cached_file(name, "config.json", revision=revision))).parent
+    config = transformers.AutoConfig.from_pretrained(name, revision=revision, trust_remote_code=False)
+    if config.is_encoder_decoder:
+        raise InputError(f"model={name!r} has an encoder. Choose a causal language model, such as GPT-2 or Llama.")
+    if getattr(config, "quantization_config", None):
+        raise InputError(f"model={name!r} is quantised. Give the model that it was made from.")
+    return config, folder
+
+
+def _check_weights(name: str, folder: Path, model: Any, report: dict[str, Any]) -> None:
+    """transformers fills a gap with random numbers and carries on, so its report must be read."""
+
+    def kind(key: str) -> str:
+        return re.sub(r"\d+", "", key.removeprefix(f"{model.base_model_prefix}."))
+
+    if (folder / "model.safetensors").exists() and any(folder.glob("model-*-of-*.safetensors")):
+        raise InputError(f"model={name!r} holds both model.safetensors and numbered shards. Remove the older weights.")
+    kinds = set(map(kind, model.state_dict()))
+    faults = {
+        "are missing": report["missing_keys"],
+        "have another shape than its config.json gives": [key for key, *_ in report["mismatched_keys"]],
+        # Other surplus weights, such as a classifier's head, change nothing that is measured.
+        "belong to blocks that its config.json lacks": [key for key in report["unexpected_keys"] if kind(key) in kinds],
+        "hold NaN or infinity": [key for key, weight in model.named_parameters() if not weight.isfinite().all()],
+    }
+    for fault, keys in faults.items():
+        if keys:
+            raise InputError(
+                f"Weights of model={name!r} {fault}: {min(keys)} ({len(keys)} in all). Give a whole and sound "
+                "checkpoint of a causal language model."
+            )
 
 
 def load(name: str, revision: str | None, device: torch.device) -> tuple[Any, Any, str | None]:
-    """A causal language model in float32, its tokenizer, and its commit on the hub. None of its own code runs."""
-    require("transformers")
+    """A causal language model on its device, its tokenizer, and its commit on the hub. None of its own code runs."""
+    on_cpu = device.type == "cpu"
+    require("transformers", *[] if on_cpu else ["accelerate"])
     import transformers
 
     transformers.logging.disable_progress_bar()
-    folder = Path(name).expanduser()
-    source, options = str(folder) if folder.is_dir() else name, {"revision": revision, "trust_remote_code": False}
-    try:
-        listing = transformers.utils.hub.cached_file(source, "config.json", revision=revision)
-        config = transformers.AutoConfig.from_pretrained(source, **options)
-        tokenizer = transformers.AutoTokenizer.from_pretrained(source, **options)
-        model: Any = transformers.AutoModelForCausalLM.from_pretrained(
-            source, config=config, dtype=torch.float32, use_safetensors=True, **options
+    local, auto = Path(name).expanduser(), transformers.AutoModelForCausalLM
+    source, options = str(local) if local.exists() else name, {"revision": revision, "trust_remote_code": False}
+    with _reading("configuration", name, revision):
+        config, folder = _config(source, revision)
+        with torch.device("meta"):  # which holds no numbers
+            parameters = auto.from_config(copy.deepcopy(config), trust_remote_code=False).num_parameters()
+    with _reading("tokenizer", name, revision):
+        tokenizer: Any = transformers.AutoTokenizer.from_pretrained(source, **options)
+        # Without its files, transformers makes up a tokenizer that knows no text.
+        if not tokenizer.decode(tokenizer.encode("the 1"), skip_special_tokens=True).strip():
+            raise InputError(f"model={name!r} has no tokenizer. {REMEDIES['tokenizer']}")
+    with _reading("weights", name, revision):
+        model, report = auto.from_pretrained(
+            source,
+            config=config,
+            dtype=precision(parameters, device),
+            device_map=None if on_cpu else device,  # each tensor goes straight there
+            use_safetensors=True,
+            output_loading_info=True,
+            ignore_mismatched_sizes=True,  # so that the report names them
+            **options,
         )
-    except (OSError, ValueError, RuntimeError) as error:
-        raise _explain(name, revision, error) from None
-    commit = None if folder.is_dir() else Path(str(listing)).parent.name
-    return model.to(device).eval().requires_grad_(False), tokenizer, commit
+    _check_weights(name, folder, model, report)
+    with _reading("configuration", name, revision):
+        if (folder / "generation_config.json").exists():  # it lists the end tokens, and damage to it is passed over
+            model.generation_config = transformers.GenerationConfig.from_pretrained(folder)
+    return model.eval().requires_grad_(False), tokenizer, None if local.is_dir() else folder.name
