@@ -10,6 +10,7 @@ from torch import Tensor
 
 from ...core.analysis import by_label, decodability, neighbour_map, shuffled
 from ..operators import NULL
+from .checking import check
 from .experiment import Experiment
 from .loading import load, require
 from .prompts import TASKS, Prompt, draw
@@ -58,6 +59,7 @@ def task_vectors(reader: Reader, experiment: Experiment) -> dict[str, Patch]:
     return patches
 
 
+@torch.inference_mode(False)  # weights that were loaded in that mode could not be tuned
 def measure(experiment: Experiment, device: torch.device) -> dict[str, Any]:
     """Everything that a record holds but its provenance."""
     require("transformers", *["peft"] * experiment.tuned)
@@ -67,8 +69,7 @@ def measure(experiment: Experiment, device: torch.device) -> dict[str, Any]:
         experiment.shots if plain else (experiment.main_shots,),
         labels_of(prompts, TASKS[experiment.family]),
     )
-    for prompt in prompts:  # so that one that is too long is refused before the work
-        reader.encode(prompt.solved())
+    check(reader, prompts, shots)
     losses = tune(reader, experiment) if experiment.tuned else []
     patches = task_vectors(reader, experiment) if plain else {}
     reading, by_shots = reader.read(prompts, shots, patches), {}
@@ -87,6 +88,7 @@ def measure(experiment: Experiment, device: torch.device) -> dict[str, Any]:
         }
     return {
         "commit": commit,
+        "precision": str(model.dtype).removeprefix("torch."),
         "layers": reader.layers,
         "shots": by_shots,
         "patch_layer": next((patch.layer for patch in patches.values()), None),

@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any
 
 import torch
@@ -33,8 +34,23 @@ class Reading:
     answers: dict[int | str, list[str]] = field(default_factory=dict)  # by shots, and by the name of each patch
 
 
+def _aligned(cache: Any, lengths: Tensor) -> Any:
+    """A new cache of each row's first `lengths` tokens, padded on the left, which is how `generate` continues one."""
+    from transformers import DynamicCache
+
+    width, new = int(lengths.max()), DynamicCache()
+    places = (torch.arange(width, device=lengths.device) - (width - lengths[:, None])).clamp(min=0)
+    rows = torch.arange(len(lengths), device=lengths.device)[:, None]
+    for index, layer in enumerate(cache.layers):
+        keys, values = (part[rows, :, places].transpose(1, 2) for part in (layer.keys, layer.values))
+        new.update(keys, values, index)
+    return new
+
+
 class Reader:
     def __init__(self, model: Any, tokenizer: Any) -> None:
+        from transformers import GenerationConfig
+
         self.model, self.tokenizer = model, tokenizer
         self.config = model.config.get_text_config()
         self.layers: int = getattr(self.config, "num_hidden_layers", 0)
@@ -42,6 +58,12 @@ class Reader:
         self.blocks = next((part for part in stacks if len(part) == self.layers), nn.ModuleList())
         if not self.blocks or not getattr(self.config, "num_attention_heads", None):
             raise InputError(f"{type(model).__name__} is not a stack of attention blocks. Choose a transformer.")
+        self.together = True  # whether prompts share a batch; `checking.check` finds out if they can
+        self.context = getattr(self.config, "max_position_embeddings", None) or getattr(self.config, "max_seq_len", 0)
+        ends = model.generation_config.eos_token_id
+        self.ends = {*(ends if isinstance(ends, list) else [ends]), tokenizer.eos_token_id} - {None}
+        # Plain greedy decoding, whatever sampling or penalties the model's makers recommend.
+        model.generation_config = GenerationConfig(eos_token_id=sorted(self.ends) or None, pad_token_id=0)
         spaced = self.encode(f"a{ARROW} ")
         self.gaps = {
             family: " " * (self.encode(f"a{ARROW} {answer}")[: len(spaced)] == spaced)
@@ -56,10 +78,26 @@ class Reader:
             self.tokenizer(text, add_special_tokens=special, split_special_tokens=True).input_ids
             for special in (True, False)
         )
-        tokens = tokens[:-1] if tokens[-1] != plain[-1] else tokens
-        if len(tokens) > (limit := getattr(self.config, "max_position_embeddings", None) or len(tokens)):
-            raise InputError(f"A prompt has {len(tokens)} tokens, and the model reads {limit}. Use fewer shots.")
+        tokens = tokens[:-1] if tokens[-1:] != plain[-1:] else tokens
+        if (last := max(tokens, default=0)) >= len(self.model.get_input_embeddings().weight):
+            raise InputError(
+                f"The model has no embedding for its tokenizer's token {last}, {self.tokenizer.decode([last])!r}. Save "
+                "it with the tokenizer that it was trained with."
+            )
+        self._must_fit(len(tokens))
         return tokens
+
+    def _must_fit(self, length: int) -> None:
+        if self.context and length > self.context:
+            raise InputError(
+                f"A prompt and its answer need {length} tokens, and the model reads {self.context}. Use fewer shots."
+            )
+
+    def room(self, prompts: Sequence[Prompt], shots: int) -> int:
+        """How many tokens an answer to these prompts may take. One that runs on is cut there, and is wrong anyway."""
+        room = max(len(self.encode(f" {prompt.examples[shots].answer}\n")) for prompt in prompts) + SPARE_TOKENS
+        self._must_fit(max(len(self.shown(prompt, shots)) for prompt in prompts) + room)
+        return room
 
     def shown(self, prompt: Prompt, shots: int) -> list[int]:
         """The tokens before an answer. They end with the space after the arrow only if that is a token of its own."""
@@ -83,7 +121,7 @@ class Reader:
 
         def after(layer: int) -> Callable[..., Any]:
             def call(module: nn.Module, inputs: Any, output: Any) -> Any:
-                packed = isinstance(output, tuple)
+                packed = isinstance(output, tuple | list)
                 new = hook(layer, output[0] if packed else output)
                 return (new, *output[1:]) if packed and new is not None else new
 
@@ -103,72 +141,79 @@ class Reader:
         patches: Mapping[str, Patch] | None = None,
         answer: bool = True,
     ) -> Reading:
-        """One pass over each prompt gives its states at every number of shots. Answers then reuse that pass."""
-        rows = [self.shown(prompt, max(shots)) for prompt in prompts]
-        size = max(1, BATCH_TOKENS // max(map(len, rows)))
-        parts = [
-            self._batch(prompts[start : start + size], rows[start : start + size], shots, patches or {}, answer)
-            for start in range(0, len(rows), size)
-        ]
+        """Each prompt's states and answers at every number of shots, and its answers under each patch."""
+        size = max(1, BATCH_TOKENS // max(len(self.shown(prompt, max(shots))) for prompt in prompts))
+        parts = []
+        for start in range(0, len(prompts), size):
+            batch = prompts[start : start + size]
+            rooms = {count: self.room(batch, count) if answer else 1 for count in shots}
+            groups = [batch] if self.together else [[prompt] for prompt in batch]
+            parts += [self._batch(group, rooms, patches or {}) for group in groups]
         return Reading(
             {count: torch.cat([part.states[count] for part in parts], 1) for count in shots},
-            {name: [text for part in parts for text in part.answers[name]] for name in parts[0].answers},
+            {name: [text for part in parts for text in part.answers[name]] for name in parts[0].answers if answer},
         )
 
-    def _batch(
-        self,
-        prompts: Sequence[Prompt],
-        rows: list[list[int]],
-        shots: Sequence[int],
-        patches: Mapping[str, Patch],
-        answer: bool,
-    ) -> Reading:
-        from transformers import DynamicCache
-
-        device, cache, kept = self.model.device, DynamicCache(), []
-        # Padding goes on the right, where a causal model cannot see it.
-        tokens = pad_sequence([torch.tensor(row) for row in rows], batch_first=True).to(device)
-        places = [
-            [self.before_answer(prompt, n, row) for prompt, row in zip(prompts, rows, strict=True)] for n in shots
-        ]
-        ends, each = torch.tensor(places, device=device), torch.arange(len(rows), device=device)
-        with self._hooked(lambda layer, stream: kept.append(stream[each, ends].cpu())):
-            self.model(tokens, attention_mask=torch.ones_like(tokens), logits_to_keep=1, **{self.cache_name: cache})
-        reading = Reading(dict(zip(shots, torch.stack(kept, 1), strict=True)))
-        # Most shots first, since each answer cuts the cache back to its own query.
-        for count, at in sorted(zip(shots, ends, strict=True), key=lambda pair: -pair[0]) if answer else ():
-            ways: dict[int | str, Patch | None] = {count: None}
-            ways |= {name: patch for name, patch in patches.items() if patch.shots == count}
-            for name, patch in ways.items():
-                reading.answers[name] = self._continue(prompts, count, cache, tokens[each, at], at, patch)
+    def _batch(self, prompts: Sequence[Prompt], rooms: Mapping[int, int], patches: Mapping[str, Patch]) -> Reading:
+        """Prompts that are read together share one pass, from which every number of shots and every patch goes on."""
+        rows = [self.shown(prompt, max(rooms)) for prompt in prompts]
+        cache, reading = self._cached(rows) if self.together else None, Reading()
+        for count, room in rooms.items():
+            queries = [row[: self.before_answer(one, count, row) + 1] for one, row in zip(prompts, rows, strict=True)]
+            reading.states[count], reading.answers[count] = self._answer(prompts, queries, room, cache)
+            for name, patch in patches.items():
+                if patch.shots == count:
+                    _, reading.answers[name] = self._answer(prompts, queries, room, cache, patch)
         return reading
 
-    def _continue(
-        self, prompts: Sequence[Prompt], shots: int, cache: Any, token: Tensor, at: Tensor, patch: Patch | None
-    ) -> list[str]:
-        """Greedy decoding to the end of the line, from the token at position `at` of each cached prompt."""
+    def _cached(self, rows: list[list[int]]) -> Any:
+        """The keys and values of every token. Padding goes on the right, where a causal model cannot see it."""
+        from transformers import DynamicCache
 
-        def plant(layer: int, stream: Tensor) -> Tensor | None:
-            if patch is None or layer != patch.layer or said:
+        cache = DynamicCache()
+        tokens = pad_sequence([torch.tensor(row) for row in rows], batch_first=True).to(self.model.device)
+        mask = torch.ones_like(tokens)
+        self.model(tokens, attention_mask=mask, use_cache=True, logits_to_keep=1, **{self.cache_name: cache})
+        return cache
+
+    def _answer(
+        self, prompts: Sequence[Prompt], queries: list[list[int]], room: int, cache: Any, patch: Patch | None = None
+    ) -> tuple[Tensor, list[str]]:
+        """The states at each query's last token, and its greedy answer."""
+        kept: dict[int, Tensor] = {}
+
+        def watch(layer: int, stream: Tensor) -> Tensor | None:
+            if layer in kept:  # the answer has begun
                 return None
-            vectors = torch.stack([patch.vectors[prompt.task] for prompt in prompts]).to(stream)[:, None]
-            return vectors if patch.replace else stream + vectors
+            kept[layer] = stream[:, -1].to("cpu", torch.float32, copy=True)
+            if patch is None or layer != patch.layer:
+                return None
+            vectors = torch.stack([patch.vectors[prompt.task] for prompt in prompts]).to(stream)
+            stream = stream.clone()
+            stream[:, -1] = vectors if patch.replace else stream[:, -1] + vectors
+            return stream
 
-        said: list[Tensor] = []
-        if surplus := cache.get_seq_length() - int(at.max()):
-            cache.crop(-surplus)
-        visible = torch.arange(int(at.max()), device=at.device) < at[:, None]
-        longest = max(len(self.encode(f" {prompt.examples[shots].answer}\n")) for prompt in prompts)
-        for step in range(longest + SPARE_TOKENS):
-            visible = nn.functional.pad(visible, (0, 1), value=True)
-            with self._hooked(plant):
-                output = self.model(
-                    token[:, None], attention_mask=visible, position_ids=at[:, None] + step, **{self.cache_name: cache}
-                )
-            said.append(token := output.logits[:, -1].argmax(-1))
-            texts = self.tokenizer.batch_decode(torch.stack(said, 1).tolist())
-            if end := self.tokenizer.eos_token:
-                texts = [text.replace(end, "\n") for text in texts]
-            if all("\n" in text for text in texts):
-                break
-        return [text.partition("\n")[0].strip() for text in texts]
+        def line_ended(tokens: Tensor, *_: Any, **__: Any) -> Tensor:
+            texts = self.tokenizer.batch_decode(tokens[:, -1:].tolist())
+            return torch.tensor(["\n" in text for text in texts], device=tokens.device)
+
+        device = self.model.device
+        tokens = pad_sequence([torch.tensor(row) for row in queries], batch_first=True, padding_side="left").to(device)
+        lengths, width = torch.tensor([len(row) for row in queries], device=device), tokens.shape[1]
+        mask = torch.arange(width, device=device) >= width - lengths[:, None]
+        known = {} if cache is None else {self.cache_name: _aligned(cache, lengths - 1)}
+        with self._hooked(watch):
+            said = self.model.generate(
+                tokens, attention_mask=mask.long(), max_new_tokens=room, stopping_criteria=[line_ended], **known
+            )
+        return self.finite(torch.stack(list(kept.values()))), [self._line(row) for row in said[:, width:].tolist()]
+
+    def finite(self, values: Tensor) -> Tensor:
+        if not values.isfinite().all():
+            raise InputError(f"The model's numbers overflow in {self.model.dtype}. Try device=cpu, or another model.")
+        return values
+
+    def _line(self, tokens: list[int]) -> str:
+        """An answer stops at the end of its line, or at any of the model's end tokens."""
+        text = self.tokenizer.decode(list(takewhile(lambda token: token not in self.ends, tokens)))
+        return text.partition("\n")[0].strip()

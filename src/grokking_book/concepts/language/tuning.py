@@ -5,17 +5,19 @@ from contextlib import closing
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from ...core.config import TrainConfig
 from ...core.optim import learning_rate
 from ...core.progress import Progress
-from ...errors import DivergedError
+from ...errors import DivergedError, InputError
 from ..operators import NULL
 from .experiment import Experiment
 from .prompts import TASKS, Prompt, draw
 from .reader import Reader
+
+LOSS_SCALE = 1024  # keeps small gradients from vanishing in float16; PyTorch's larger default would waste early steps
 
 
 def third(layers: int, condition: str) -> range:
@@ -39,42 +41,70 @@ def answer_tokens(reader: Reader, prompts: Sequence[Prompt]) -> tuple[Tensor, Te
     return pad_sequence(rows, batch_first=True), pad_sequence(marks, batch_first=True)
 
 
-def tune(reader: Reader, experiment: Experiment) -> list[float]:
-    """Give every matrix of a third of the blocks an adapter, train those, and return each step's loss."""
-    from peft import LoraConfig, inject_adapter_in_model
+def matrices(reader: Reader, condition: str) -> dict[str, nn.Module]:
+    """The layers to be tuned, by name. They must hold every matrix of their blocks."""
     from transformers.pytorch_utils import Conv1D
 
+    chosen = {part for index in third(reader.layers, condition) for part in reader.blocks[index].modules()}
+    parts = {name: part for name, part in reader.model.named_modules() if part in chosen}
+    found: dict[str, nn.Module] = {name: part for name, part in parts.items() if isinstance(part, nn.Linear | Conv1D)}
+    for name, part in parts.items():
+        holds_matrix = any(weight.squeeze().ndim > 1 for weight in part.parameters(recurse=False))
+        if holds_matrix and name not in found and not isinstance(part, nn.Conv1d):
+            raise InputError(
+                f"LoRA tunes linear layers, and {name} keeps its matrices otherwise, as a mixture of experts does. "
+                "Measure this model untuned, with lora_steps=0 or the condition plain or named."
+            )
+    return found
+
+
+def _adapt(model: nn.Module, layers: dict[str, nn.Module]) -> list[nn.Parameter]:
+    """Give each layer an adapter, and return the adapters' weights, which are float32 whatever the model is."""
+    from peft import LoraConfig, inject_adapter_in_model
+    from peft.tuners.lora import Linear
+
+    transposed = not all(isinstance(layer, nn.Linear) for layer in layers.values())  # as in GPT-2
+    lora = LoraConfig(r=16, lora_alpha=16, lora_dropout=0.1, target_modules=[*layers], fan_in_fan_out=transposed)
+    # Unless it is told which adapter to use, peft asks each quantising library that is installed, and before version
+    # 0.22 it fails at a torchao as old as Colab's.
+    lora._register_custom_module({type(layer): Linear for layer in layers.values()})
+    inject_adapter_in_model(lora, model)
+    for name, part in model.named_modules():  # the model's own dropout stays off
+        part.training = "lora_dropout" in name
+        if name.endswith(("lora_A", "lora_B")):
+            part.float()
+    return [weight for weight in model.parameters() if weight.requires_grad]
+
+
+@torch.enable_grad()
+def tune(reader: Reader, experiment: Experiment) -> list[float]:
+    """Give every matrix of a third of the blocks an adapter, train those, and return each step's loss."""
     model, device, steps = reader.model, reader.model.device, experiment.steps
-    chosen = {part for index in third(reader.layers, experiment.condition) for part in reader.blocks[index].modules()}
-    matrices = {
-        name: part
-        for name, part in model.named_modules()
-        if part in chosen and isinstance(part, torch.nn.Linear | Conv1D)
-    }
-    transposed = any(isinstance(part, Conv1D) for part in matrices.values())  # as in GPT-2
+    layers = matrices(reader, experiment.condition)
     prompts = draw(experiment.family, steps, experiment.main_shots, experiment.seed, "train", experiment.treebank)
+    for prompt in prompts:  # so that one that is too long is refused before the work
+        reader.encode(prompt.solved())
     size, losses = len(TASKS[experiment.family]), []
     schedule = TrainConfig(steps=steps, lr=experiment.lr, warmup=steps // 10, cooldown=0.5)
     with torch.random.fork_rng(), closing(Progress(experiment.key, 0, steps)) as progress:
         torch.manual_seed(experiment.seed)
-        lora = LoraConfig(r=16, lora_alpha=16, lora_dropout=0.1, target_modules=[*matrices], fan_in_fan_out=transposed)
-        inject_adapter_in_model(lora, model)
-        weights = [weight for weight in model.parameters() if weight.requires_grad]
+        weights = _adapt(model, layers)
         optimizer = torch.optim.AdamW(weights, betas=(0.9, 0.98), weight_decay=0)
-        for name, part in model.named_modules():  # the model's own dropout stays off
-            part.training = "lora_dropout" in name
+        scaler = torch.amp.GradScaler(device.type, init_scale=LOSS_SCALE, enabled=model.dtype == torch.float16)
         for step in range(steps):
             batch = [prompt for prompt in prompts[step * size : (step + 1) * size] if prompt.task != NULL]
             tokens, marked = (part.to(device) for part in answer_tokens(reader, batch))
             read = marked[:, 1:].any(0).nonzero()[:, 0]  # logits elsewhere would cost much and count for nothing
             logits = model(tokens, attention_mask=torch.ones_like(tokens), use_cache=False, logits_to_keep=read).logits
-            loss = F.cross_entropy(logits[marked[:, read + 1]], tokens[:, read + 1][marked[:, read + 1]])
+            loss = F.cross_entropy(logits[marked[:, read + 1]].float(), tokens[:, read + 1][marked[:, read + 1]])
             if not loss.isfinite():
                 raise DivergedError(f"LoRA's loss is not finite at step {step}. Try a lower lr than {experiment.lr:g}.")
-            loss.backward()
+            scaler.scale(loss).backward()
+            scaler.unscale_(optimizer)
             torch.nn.utils.clip_grad_norm_(weights, 1)
             optimizer.param_groups[0]["lr"] = learning_rate(schedule, step)
-            optimizer.step()
+            scaler.step(optimizer)
+            scaler.update()
             optimizer.zero_grad()
             losses.append(loss.item())
             progress.update(step + 1, f"loss {losses[-1]:.3f}")
