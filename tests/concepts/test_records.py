@@ -1,6 +1,7 @@
 import csv
 import http.server
 import importlib.util
+import json
 import os
 import shutil
 import socket
@@ -17,7 +18,7 @@ from grokking_book.concepts import Experiment, LanguageStudy, Record, get_record
 from grokking_book.concepts.language import measuring, summary
 from grokking_book.concepts.language.loading import load
 from grokking_book.concepts.language.reader import Reader
-from grokking_book.concepts.language.records import find_record
+from grokking_book.concepts.language.records import Measuring, find_record
 from grokking_book.core import InputError
 
 one_toy = pytest.mark.parametrize("toy", ["llama"], indirect=True)
@@ -101,6 +102,55 @@ def test_a_sweep_measures_a_model_and_retrain_repeats_it(toy, command, tmp_path)
     again = Record.open(command("retrain", row["run"]).stdout.strip())
     assert (again.by_layer().max(), len(again.values["losses"])) == (pytest.approx(float(row["decodability"])), 2)
     assert again.values["provenance"]["seconds"] != float(row["seconds"])
+
+
+def test_a_folder_has_no_revision(tmp_path):
+    with pytest.raises(InputError, match="is a folder, so it has no revision 'step9'"):
+        Experiment().set(model=str(tmp_path), revision="step9")
+
+
+def from_the_first_release(folder, runs_folder, said="cat", **settings):
+    """An experiment, and the path of a made-up record of it that no check has seen."""
+    small = {"model": str(folder), "condition": "named", "shots": [1], "n_prompts": 6}
+    experiment = Experiment.parse(small | settings)
+    values = find_record(Experiment(condition="named")).values | {"experiment": experiment.to_dict()}
+    values["shots"] = {"1": values["shots"]["4"] | {"said": [said] * 350}}
+    values.pop("checked", None)
+    path = Measuring.path(runs_folder, experiment.key)
+    path.parent.mkdir(parents=True)
+    path.write_text(json.dumps(values))
+    return experiment, path
+
+
+@pytest.mark.parametrize(("kind", "changes"), [("llama", {}), ("gpt2", {}), ("mistral", {"sliding_window": 999})])
+def test_an_earlier_record_that_was_right_keeps_its_key_and_its_numbers(save_toy, runs_folder, kind, changes):
+    experiment, path = from_the_first_release(save_toy(kind, **changes), runs_folder)
+    record = get_record(experiment)
+    assert (record.path, set(record.at()["said"])) == (path, {"cat"})
+    assert find_record(experiment) == record
+
+
+@pytest.mark.parametrize(
+    ("kind", "changes", "said"),
+    [("mistral", {"sliding_window": 120}, "cat"), ("mpt", {}, "cat"), ("llama", {"eos_token_id": [0, 1]}, "cat<s>")],
+)
+def test_an_earlier_record_that_may_be_wrong_is_kept_but_not_served(save_toy, runs_folder, kind, changes, said):
+    experiment, path = from_the_first_release(save_toy(kind, **changes), runs_folder, said)
+    before = Record.open(path)
+    assert find_record(experiment) is None
+    record = get_record(experiment)
+    assert record.at()["said"] == measuring.measure(experiment, torch.device("cpu"))["shots"]["1"]["said"]
+    assert find_record(experiment) == record
+    assert get_record(experiment, fresh=True).path == record.path != path
+    assert Record.open(path) == before
+
+
+@pytest.mark.parametrize(("kind", "message"), [("roberta", "later tokens"), ("mixtral", "experts")])
+def test_an_earlier_record_of_what_is_now_refused_is_not_served(save_toy, runs_folder, kind, message):
+    experiment, path = from_the_first_release(save_toy(kind), runs_folder, condition="early")
+    with pytest.raises(InputError, match=message):
+        get_record(experiment)
+    assert Record.open(path).at()["said"][0] == "cat"
 
 
 def test_a_missing_extra_says_what_to_install(monkeypatch):

@@ -57,9 +57,21 @@ class Experiment(JobConfig):
             read_treebank(self.treebank)
         return self
 
+    @model_validator(mode="after")
+    def _revision_is_on_the_hub(self) -> Self:
+        if self.revision and Path(self.model).is_dir():
+            raise ValueError(
+                f"{self.model} is a folder, so it has no revision {self.revision!r}. Give that checkpoint's own folder."
+            )
+        return self
+
     @property
     def main_shots(self) -> int:
         return middle(self.shots)
+
+    @property
+    def measured_shots(self) -> tuple[int, ...]:
+        return self.shots if self.condition == "plain" else (self.main_shots,)
 
     @property
     def tuned(self) -> bool:

@@ -92,19 +92,23 @@ def _config(name: str, revision: str | None) -> tuple[Any, Path]:
 
     if Path(name).is_file():
         raise InputError(f"model={name!r} is a file. Give the folder that holds the model's config.json.")
+    listing = transformers.utils.hub.cached_file(
+        name, "config.json", revision=revision, _raise_exceptions_for_missing_entries=False
+    )
     # Beside whole weights, nothing says whether they include the adapter already.
     if transformers.utils.find_adapter_config_file(name, revision=revision):
         raise InputError(
             f"model={name!r} holds a PEFT adapter. Merge it with peft's `merge_and_unload()`, and save the result and "
             "its tokenizer in a folder of their own. To measure whole weights without it, move the adapter's files."
         )
-    folder = Path(str(transformers.utils.hub.cached_file(name, "config.json", revision=revision))).parent
+    if listing is None:
+        raise InputError(f"Cannot load model={name!r}: it has no config.json. Give what `save_pretrained` wrote.")
     config = transformers.AutoConfig.from_pretrained(name, revision=revision, trust_remote_code=False)
     if config.is_encoder_decoder:
         raise InputError(f"model={name!r} has an encoder. Choose a causal language model, such as GPT-2 or Llama.")
     if getattr(config, "quantization_config", None):
         raise InputError(f"model={name!r} is quantised. Give the model that it was made from.")
-    return config, folder
+    return config, Path(listing).parent
 
 
 def _check_weights(name: str, folder: Path, model: Any, report: dict[str, Any]) -> None:

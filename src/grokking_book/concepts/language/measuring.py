@@ -15,7 +15,7 @@ from .experiment import Experiment
 from .loading import load, require
 from .prompts import TASKS, Prompt, draw
 from .reader import Patch, Reader
-from .tuning import tune
+from .tuning import matrices, tune
 
 
 def prompts_of(experiment: Experiment) -> list[Prompt]:
@@ -59,20 +59,26 @@ def task_vectors(reader: Reader, experiment: Experiment) -> dict[str, Patch]:
     return patches
 
 
+def prepare(experiment: Experiment, device: torch.device) -> tuple[Reader, str | None]:
+    """A reader of the experiment's model, which has passed every check, and the model's commit."""
+    model, tokenizer, commit = load(experiment.model, experiment.revision, device)
+    reader = Reader(model, tokenizer)
+    if experiment.tuned:
+        matrices(reader, experiment.condition)
+    check(reader, prompts_of(experiment), experiment.measured_shots)
+    return reader, commit
+
+
 @torch.inference_mode(False)  # weights that were loaded in that mode could not be tuned
 def measure(experiment: Experiment, device: torch.device) -> dict[str, Any]:
     """Everything that a record holds but its provenance."""
     require("transformers", *["peft"] * experiment.tuned)
-    model, tokenizer, commit = load(experiment.model, experiment.revision, device)
-    reader, prompts, plain = Reader(model, tokenizer), prompts_of(experiment), experiment.condition == "plain"
-    shots, labels = (
-        experiment.shots if plain else (experiment.main_shots,),
-        labels_of(prompts, TASKS[experiment.family]),
-    )
-    check(reader, prompts, shots)
+    reader, commit = prepare(experiment, device)
+    prompts, plain = prompts_of(experiment), experiment.condition == "plain"
+    labels = labels_of(prompts, TASKS[experiment.family])
     losses = tune(reader, experiment) if experiment.tuned else []
     patches = task_vectors(reader, experiment) if plain else {}
-    reading, by_shots = reader.read(prompts, shots, patches), {}
+    reading, by_shots = reader.read(prompts, experiment.measured_shots, patches), {}
     for count, states in reading.states.items():
         right = torch.stack([decodability(layer, labels) for layer in states])
         answers = [[f" {answer}" for _, answer in prompt.examples[:count]] for prompt in prompts]
@@ -88,7 +94,7 @@ def measure(experiment: Experiment, device: torch.device) -> dict[str, Any]:
         }
     return {
         "commit": commit,
-        "precision": str(model.dtype).removeprefix("torch."),
+        "precision": str(reader.model.dtype).removeprefix("torch."),
         "layers": reader.layers,
         "shots": by_shots,
         "patch_layer": next((patch.layer for patch in patches.values()), None),

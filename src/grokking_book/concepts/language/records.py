@@ -19,12 +19,14 @@ from ...core.progress import say
 from ...core.store import Keep
 from ...core.train import machine
 from ...errors import DamagedError, too_new
+from .earlier import UNAFFECTED, still_holds
 from .experiment import Experiment, middle
 from .measuring import measure
 from .prompts import TASKS
 
 FORMAT_VERSION = 1
 FOLDER = "pretrained"
+AGAIN = "-2"  # after the key of a record that takes over from an unsound one, which stays where it is
 TOKENS_AN_EXAMPLE = 22  # for estimates only, decoding included
 
 
@@ -55,6 +57,11 @@ class Record:
     @property
     def config(self) -> Experiment:
         return Experiment.parse(self.settings)
+
+    @property
+    def checked(self) -> bool:
+        """Whether it is known to be what this release would measure."""
+        return self.values.get("checked", self.settings["model"] in UNAFFECTED)
 
     @property
     def tasks(self) -> tuple[str, ...]:
@@ -136,7 +143,30 @@ class Measuring(Job[Experiment, Record], config=Experiment):
     def seconds(self, device: torch.device) -> float:
         return estimate_seconds(self.config, device)
 
+    def stored_in(self, root: Path) -> Record | None:
+        paths = [self.path(root, self.config.key + ending) for ending in (AGAIN, "")]
+        record = next((self.open(path) for path in paths if path.exists()), None)
+        return record if record and record.checked else None
+
+    def get(self, needs: Keep = "metrics", *, fresh: bool = False, device: str = "auto") -> Record:
+        record = super().get(needs, fresh=fresh, device=device)
+        again = record.path.with_stem(record.key + AGAIN)
+        return self.open(again) if again.exists() else record
+
     def make(self, path: Path, device: torch.device, fresh: bool) -> None:
+        again = path.with_stem(path.stem + AGAIN)
+        if again.exists():
+            path = again
+        elif path.exists() and not fresh:
+            say(f"Checking {path.stem}, from an earlier release, against its model.")
+            values = self.open(path).values
+            if still_holds(values, self.config, device):
+                return write_json(path, values | {"checked": True})
+            say(f"That release may have misread this model. Its record stays at {path}, and is no longer used.")
+            path = again
+        write_json(path, self._measured(device))
+
+    def _measured(self, device: torch.device) -> dict[str, Any]:
         experiment = self.config
         say(
             f"Measuring {experiment.model} ({experiment.family}, {experiment.condition}) on {device}: about "
@@ -148,7 +178,7 @@ class Measuring(Job[Experiment, Record], config=Experiment):
         spent = {"seconds": time.perf_counter() - start[0], "core_seconds": time.process_time() - start[1]}
         provenance = spent | machine(device) | {"transformers": importlib.metadata.version("transformers")}
         whole = {"format": FORMAT_VERSION, "experiment": experiment.to_dict(), "provenance": provenance, **values}
-        write_json(path, plain(whole))
+        return plain(whole | {"checked": True})
 
     def ship(self, result: Record, keep: Keep) -> None:
         write_json(self.path(store.SHIPPED, result.key), result.values)
