@@ -104,6 +104,21 @@ def test_a_sweep_measures_a_model_and_retrain_repeats_it(toy, command, tmp_path)
     assert again.values["provenance"]["seconds"] != float(row["seconds"])
 
 
+def test_checkpoints_may_lie_inside_the_models_folder(save_toy, tmp_path, monkeypatch):
+    output, names = save_toy(), ["checkpoint-1", "checkpoint-2"]
+    folders = [str(save_toy(seed=seed).rename(output / name).resolve()) for seed, name in enumerate(names, 1)]
+    given = {"model": str(output), "family": "bitwise", "shots": 1, "n_prompts": 6}
+    records = LanguageStudy(checkpoints=names, **given).checkpoints()["bitwise"]
+    assert [record.settings["model"] for record in records] == folders
+    assert records[0].at()["said"] != records[1].at()["said"]
+    with pytest.raises(InputError, match="no revision 'checkpoint-3'"):
+        LanguageStudy(checkpoints=["checkpoint-1", "checkpoint-3"], **given).checkpoints()
+    (tmp_path / names[0]).mkdir()
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InputError, match="Give its whole path"):
+        LanguageStudy(checkpoints=names, **given).checkpoints()
+
+
 def test_a_folder_has_no_revision(tmp_path):
     with pytest.raises(InputError, match="is a folder, so it has no revision 'step9'"):
         Experiment().set(model=str(tmp_path), revision="step9")

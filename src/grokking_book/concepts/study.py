@@ -91,8 +91,11 @@ class LanguageStudy(study.Study):
         }
 
     def _checkpoints(self, family: Family) -> Iterable[Experiment]:
-        """A checkpoint is a folder, or else a revision of the first model."""
-        base = self.base.set(family=family, shots=[self.base.main_shots])
+        """A checkpoint is a folder, here or inside the first model's, or else a revision of that model."""
+        base, model = self.base.set(family=family, shots=[self.base.main_shots], revision=None), self.names[0]
         for name in self.given.checkpoints or ():
-            folder = Path(name).expanduser().is_dir()
-            yield base.set(model=name, revision=None) if folder else base.set(model=self.names[0], revision=name)
+            places = (Path(name).expanduser(), Path(model).expanduser() / name)
+            folders = sorted({str(place.resolve()) for place in places if place.is_dir()})
+            if len(folders) > 1:
+                raise InputError(f"The checkpoint {name!r} could be {' or '.join(folders)}. Give its whole path.")
+            yield base.set(model=folders[0]) if folders else base.set(model=model, revision=name)
