@@ -1,6 +1,7 @@
 """Han et al., "Emergence and Effectiveness of Task Vectors in In-Context Learning": concept encoding."""
 
 from ..core.study import Paper
+from .bitwise import BitwiseTask
 from .claims import CLAIMS, LANGUAGE_CLAIMS
 from .config import BitwiseConfig, RegressionConfig
 from .language.experiment import Experiment
@@ -17,6 +18,7 @@ __all__ = [
     "LANGUAGE_CLAIMS",
     "RECIPES",
     "BitwiseConfig",
+    "BitwiseTask",
     "Experiment",
     "LanguageStudy",
     "Problems",
