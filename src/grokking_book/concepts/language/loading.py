@@ -96,7 +96,7 @@ def _config(name: str, revision: str | None) -> tuple[Any, Path]:
         name, "config.json", revision=revision, _raise_exceptions_for_missing_entries=False
     )
     # Beside whole weights, nothing says whether they include the adapter already.
-    if transformers.utils.find_adapter_config_file(name, revision=revision):
+    if transformers.utils.peft_utils.find_adapter_config_file(name, revision=revision):
         raise InputError(
             f"model={name!r} holds a PEFT adapter. Merge it with peft's `merge_and_unload()`, and save the result and "
             "its tokenizer in a folder of their own. To measure whole weights without it, move the adapter's files."
@@ -142,7 +142,8 @@ def load(name: str, revision: str | None, device: torch.device) -> tuple[Any, An
     import transformers
 
     transformers.logging.disable_progress_bar()
-    local, auto = Path(name).expanduser(), transformers.AutoModelForCausalLM
+    auto: Any = transformers.AutoModelForCausalLM
+    local = Path(name).expanduser()
     source, options = str(local) if local.exists() else name, {"revision": revision, "trust_remote_code": False}
     with _reading("configuration", name, revision):
         config, folder = _config(source, revision)
