@@ -1,15 +1,43 @@
-"""Axes, legends and heat maps that every paper's figures share."""
+"""Panels, axes, curves, legends and heat maps that every paper's figures share."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
 from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
-from .figure import GREY, INK
+from ..core.store import Run
+from .figure import GREY, INK, canvas
+
+Item = TypeVar("Item")
+
+
+def titled(
+    *rows: Collection[tuple[str, Item]], height: float, sharey: bool | str = True
+) -> tuple[Figure, list[tuple[Axes, Item]]]:
+    """A figure with a panel for each (title, item), and its panels as (axes, item). A shared y axis has one label."""
+    figure, grid = canvas(len(rows), max(map(len, rows)), height, sharey=sharey, squeeze=False)
+    panels = []
+    for line, row in zip(grid, rows, strict=True):
+        for axes, (title, item) in zip(line, row, strict=True):
+            axes.set_title(title)
+            axes.yaxis.label.set_visible(axes is line[0] or not sharey)
+            panels.append((axes, item))
+    return figure, panels
+
+
+def training_curves(
+    axes: Axes, runs: Iterable[Run], metrics: Mapping[str, tuple[str, str]], start: int = 0, **style: Any
+) -> None:
+    """Each run's metrics by step, from evaluation `start` on. `metrics` gives each its (label, colour)."""
+    for run in runs:
+        for metric, (label, colour) in metrics.items():
+            axes.plot(run.curve("step")[start:], run.curve(metric)[start:], color=colour, label=label, **style)
+    axes.set_xlabel("training step")
 
 
 def accuracy_axis(axes: Axes, choices: int | None, label: str = "accuracy") -> None:
@@ -34,20 +62,24 @@ def key(figure: Figure, colours: dict[str, str], columns: int = 4) -> None:
     figure.legend(handles=patches, loc="outside lower center", ncols=columns)
 
 
-def heat_map(axes: Axes, values: Any, columns: Sequence[object], rows: Sequence[object]) -> None:
-    """Accuracies as coloured cells, each with its number. The first row is at the bottom."""
-    values = np.array(values, dtype=float)
-    axes.imshow(values, vmin=0, vmax=1, cmap="viridis", origin="lower", aspect="auto")
+def cells(axes: Axes, values: Any, columns: Sequence[object], rows: Sequence[object], **colours: Any) -> AxesImage:
+    """A table of values as coloured cells. The keywords are those of `imshow`."""
+    image = axes.imshow(values, aspect="auto", **colours)
     axes.set_xticks(range(len(columns)), map(str, columns))
     axes.set_yticks(range(len(rows)), map(str, rows))
+    return image
+
+
+def number_cells(axes: Axes, values: np.ndarray, form: str, dark: np.ndarray, size: int) -> None:
+    """Write each cell's value in it, in white where the cell is `dark`."""
     for (row, column), value in np.ndenumerate(values):
         if not np.isnan(value):
-            axes.text(
-                column,
-                row,
-                f"{value:.0%}",
-                ha="center",
-                va="center",
-                fontsize=9,
-                color=INK if value > 0.55 else "white",
-            )
+            colour = "white" if dark[row, column] else INK
+            axes.text(column, row, format(value, form), ha="center", va="center", fontsize=size, color=colour)
+
+
+def heat_map(axes: Axes, values: Any, columns: Sequence[object], rows: Sequence[object], size: int = 9) -> None:
+    """Accuracies as coloured cells, each with its number. The first row is at the bottom."""
+    values = np.array(values, dtype=float)
+    cells(axes, values, columns, rows, vmin=0, vmax=1, cmap="viridis", origin="lower")
+    number_cells(axes, values, ".0%", values <= 0.55, size)

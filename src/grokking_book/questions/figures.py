@@ -9,12 +9,11 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
 from ..core.analysis import neighbour_map
-from ..core.claims import final
 from ..core.store import Run
-from ..display.axes import accuracy_axis, heat_map, legend
+from ..display.axes import accuracy_axis, heat_map, legend, titled
 from ..display.figure import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, SKY, VERMILION, canvas, picture
 from ..modular import encoding, quantities
-from ..modular.figures.common import COLOURS, LABELS, set_curves, shade_curriculum
+from ..modular.figures.common import COLOURS, LABELS, modulus, set_curves, shade_curriculum, task_line, tasks_axis
 from ..modular.subject import Subject
 from .readings import DECOY, FORMED, STEPS, UNSEEN, clocks_form, point_name, rises
 
@@ -24,25 +23,23 @@ MARKERS = "os^D"
 MATCHABLE = "matchable queries solved"
 
 
-def _steps_axis(axes: Axes) -> None:
+def _axes(axes: Axes, choices: int | None, label: str) -> None:
+    """Accuracy against the step, in a narrow panel."""
+    accuracy_axis(axes, choices, label)
     axes.xaxis.set_major_locator(MaxNLocator(3))
     axes.set_xlabel("training step")
 
 
-def _p(run: Run) -> int:
-    return run.task.shape.outputs
-
-
 @picture("How far the model's answer moves round its clock, against how far the clock of x, or of y, was turned.")
 def dials(subject: Subject) -> Figure:
-    figure, row = canvas(1, 2, height=3.6, sharey=True)
-    for axes, site in zip(row, (list(STEPS.values())[-1], DECOY), strict=True):
+    sites = list(STEPS.values())[-1], DECOY
+    figure, panels = titled([(f"Turning the query's {site[0]}", site) for site in sites], height=3.6)
+    for axes, site in panels:
         shares = quantities.dial(subject.model, subject.data, *site)
         image = axes.imshow(shares.T, origin="lower", cmap="Blues", vmin=0, vmax=1)
-        axes.set(title=f"Turning the query's {site[0]}", xlabel="steps that we turn its clock")
+        axes.set(xlabel="steps that we turn its clock", ylabel="steps that the answer moves")
         axes.locator_params(integer=True)
-    row[0].set_ylabel("steps that the answer moves")
-    figure.colorbar(image, ax=row, label="share of prompts", format=PercentFormatter(1), shrink=0.85)
+    figure.colorbar(image, ax=figure.axes, label="share of prompts", format=PercentFormatter(1), shrink=0.85)
     return figure
 
 
@@ -70,78 +67,71 @@ def site_maps(models: Sequence[Subject]) -> Figure:
     last = f"blocks.{models[0].model.config.layers - 1}."
     shown = [i for i, row in enumerate(tables[0]) if row["token"] == "query's y" or not row["point"].startswith(last)]
     names = [f"{tables[0][i]['token']}, {point_name(tables[0][i]['point'])}" for i in reversed(shown)]
-    figure, row = canvas(1, 2, height=3.7, sharey=True)
-    titles = {"read": "A probe reads it", "turned": "Turning it steers the answer"}
+    figure, panels = titled([("A probe reads it", "read"), ("Turning it steers the answer", "turned")], height=3.7)
 
     def mean(test: str) -> np.ndarray:
         values = [[[rows[i][test][name] for name in QUANTITIES] for i in reversed(shown)] for rows in tables]
         return np.array(values, dtype=float).mean(0)
 
-    for axes, (test, title) in zip(row, titles.items(), strict=True):
-        heat_map(axes, mean(test), list(QUANTITIES.values()), names)
-        axes.set_title(title)
+    for axes, test in panels:
+        heat_map(axes, mean(test), list(QUANTITIES.values()), names, size=8)
         axes.tick_params(labelsize=8)
-        for text in axes.texts:
-            text.set_fontsize(8)
+    turned = figure.axes[1]
     for site, column in np.argwhere(mean("changed") - mean("turned") > 0.5):
         box = Rectangle((column - 0.45, site - 0.45), 0.9, 0.9, fill=False, edgecolor=ORANGE, linewidth=1.5)
-        row[1].add_patch(box).set_label("most answers change, but in another way")
-    if row[1].patches:
+        turned.add_patch(box).set_label("most answers change, but in another way")
+    if turned.patches:
         legend(figure)
     return figure
 
 
 @picture("For each seed, with and without the curriculum: the progress measure, its control, and accuracy, by step.")
 def progress(runs: Mapping[str, Sequence[Run]]) -> Figure:
-    figure, grid = canvas(len(runs), max(map(len, runs.values())), height=4.8, sharey=True, squeeze=False)
-    for row, (name, seeds) in zip(grid, runs.items(), strict=True):
-        for axes, run in zip(row, seeds, strict=True):
-            axes.plot(run.curve("step"), run.curve("clocks/ratio"), color=GREEN, label="explained by the ratio")
-            axes.plot(run.curve("step"), run.curve("clocks/difference"), ":", color=INK, label="by the difference")
-            axes.plot(run.curve("step"), run.curve(UNSEEN), color=COLOURS["ood_train"], label="accuracy, unseen tasks")
-            shade_curriculum(axes, run)
-            accuracy_axis(axes, _p(run), f"{name}\np = {_p(run)}" * (axes is row[0]))
-            _steps_axis(axes)
-            axes.set_title(f"seed {run.config.seed}")
+    rows = [[(f"seed {run.config.seed}", (name, run)) for run in seeds] for name, seeds in runs.items()]
+    figure, panels = titled(*rows, height=4.8)
+    for axes, (name, run) in panels:
+        axes.plot(run.curve("step"), run.curve("clocks/ratio"), color=GREEN, label="explained by the ratio")
+        axes.plot(run.curve("step"), run.curve("clocks/difference"), ":", color=INK, label="by the difference")
+        axes.plot(run.curve("step"), run.curve(UNSEEN), color=COLOURS["ood_train"], label="accuracy, unseen tasks")
+        shade_curriculum(axes, run)
+        _axes(axes, modulus([run]), f"{name}\np = {modulus([run])}")
     legend(figure)
     return figure
 
 
 @picture("A point for each run: the step at which its clocks form, against the step at which its accuracy stirs.")
 def leads(cells: Cells) -> Figure:
-    figure, row = canvas(1, len(cells), height=3.5, squeeze=False)
-    for axes, (name, one) in zip(row[0], cells.items(), strict=True):
+    figure, panels = titled(cells.items(), height=3.5, sharey=False)
+    for axes, one in panels:
         for (label, runs), marker, colour in zip(one.items(), MARKERS, (BLUE, SKY, PURPLE, GREEN), strict=True):
             axes.plot(clocks_form(runs), rises(runs, 0.25), marker, color=colour, label=label, fillstyle="none")
         reach = 1.1 * max(axes.get_xlim()[1], axes.get_ylim()[1], 1)
         axes.axline((0, 0), slope=1, color=GREY, linewidth=0.8, label="at the same step")
-        axes.set(title=name, xlim=(0, reach), ylim=(0, reach), xlabel=f"the measure reaches {FORMED:.0%}, at step")
-    row[0, 0].set_ylabel("accuracy stirs, at step")
+        axes.set(xlim=(0, reach), ylim=(0, reach), xlabel=f"the measure reaches {FORMED:.0%}, at step")
+    figure.axes[0].set_ylabel("accuracy stirs, at step")
     legend(figure, 5)
     return figure
 
 
 @picture("Accuracy on unseen tasks by step, for each seed, with neither, either and both of the paper's two devices.")
 def devices(cells: Cells) -> Figure:
-    figure, grid = canvas(len(cells), 4, height=4.4, sharey=True, squeeze=False)
-    for row, (name, one) in zip(grid, cells.items(), strict=True):
-        for axes, (title, runs) in zip(row, one.items(), strict=True):
-            set_curves(axes, runs, "matchable", ["ood_train"])
-            accuracy_axis(axes, _p(runs[0]), f"{name}\np = {_p(runs[0])}" * (axes is row[0]))
-            _steps_axis(axes)
-            axes.set_title(title)
+    rows = [[(title, (name, runs)) for title, runs in one.items()] for name, one in cells.items()]
+    figure, panels = titled(*rows, height=4.4)
+    for axes, (name, runs) in panels:
+        set_curves(axes, runs, "matchable", ["ood_train"])
+        _axes(axes, modulus(runs), f"{name}\np = {modulus(runs)}")
     legend(figure)
     return figure
 
 
 @picture("Accuracy on unseen tasks by step, for each seed of a model with MLPs and of those without.")
 def shapes(runs: Mapping[str, Sequence[Run]]) -> Figure:
-    figure, row = canvas(1, len(runs), height=3.3, sharey=True)
-    for axes, (name, seeds) in zip(row, runs.items(), strict=True):
+    figure, panels = titled(runs.items(), height=3.3)
+    for axes, seeds in panels:
         set_curves(axes, seeds, "matchable", ["ood_train", "ood_test"])
-        accuracy_axis(axes, _p(seeds[0]), MATCHABLE * (axes is row[0]))
-        _steps_axis(axes)
-        axes.set_title(f"{name}\n{seeds[0].config.model.depth} blocks of width {seeds[0].config.model.width}")
+        _axes(axes, modulus(seeds), MATCHABLE)
+        model = seeds[0].config.model
+        axes.set_title(f"{axes.get_title()}\n{model.depth} blocks of width {model.width}")
     legend(figure, 2)
     return figure
 
@@ -176,17 +166,12 @@ def encoding_lines(lines: Mapping[int, Mapping[int, Sequence[Run]]]) -> Figure:
     }
     for (top, bottom), (depth, line) in zip(grid.T, lines.items(), strict=True):
         for axes, metrics in ((top, outside), (bottom, inside)):
-            for metric, (label, colour, style) in metrics.items():
-                values = np.array([final(runs, metric) for runs in line.values()])
-                axes.plot(list(line), values.mean(1), style, color=colour, label=label)
-                if style == "-":
-                    axes.plot(list(line), values, "o", color=colour, markersize=3)
-        accuracy_axis(top, _p(next(iter(line.values()))[0]), "queries solved" * (top is grid[0, 0]))
+            for metric, look in metrics.items():
+                task_line(axes, line, metric, *look)
+        accuracy_axis(top, modulus(line[min(line)]), "queries solved" * (top is grid[0, 0]))
         accuracy_axis(bottom, None, "share of prompts" * (top is grid[0, 0]))
         top.set_title(f"{depth} blocks")
-        bottom.set(xscale="log", xlabel="training tasks")
-        bottom.set_xticks(list(line), map(str, line))
-        bottom.minorticks_off()
+        tasks_axis(bottom, {n: str(n) for n in line})
     legend(figure, 2)
     return figure
 
@@ -196,14 +181,12 @@ Curve = tuple[str, Callable[[Run], np.ndarray]]  # a label, and how to read it o
 
 @picture("For each paper and seed, a measure of the model's inner structure and of its test performance, by step.")
 def side_by_side(panels: Mapping[str, tuple[Sequence[Run], Curve, Curve]]) -> Figure:
-    figure, row = canvas(1, len(panels), height=3.6, sharey=True)
-    for axes, (title, (runs, *curves)) in zip(row, panels.items(), strict=True):
+    figure, row = titled(panels.items(), height=3.6)
+    for axes, (runs, *curves) in row:
         for (label, read), colour in zip(curves, (GREEN, VERMILION), strict=True):
             lines = [axes.plot(run.curve("step"), read(run), color=colour, linewidth=1.2)[0] for run in runs]
             lines[0].set_label(label)
-        accuracy_axis(axes, None, "")
-        _steps_axis(axes)
+        _axes(axes, None, "")
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-        axes.set_title(title)
         axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.22), handlelength=1)
     return figure

@@ -1,13 +1,13 @@
 """Pretrained models: most figures take records by family, with a record for each model."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ...core.store import Run
-from ...display.axes import accuracy_axis, legend
+from ...display.axes import accuracy_axis, legend, titled, training_curves
 from ...display.figure import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, SKY, VERMILION, canvas, picture
 from ..language import summary
 from ..language.records import Record
@@ -24,17 +24,14 @@ CONDITIONS = {
 SCORES = {"pos": "exact match", "bitwise": "right bits"}
 
 
-def _panels(records: Records, height: float = 2.3, **options: object) -> tuple[Figure, list[tuple[Any, str, Record]]]:
-    """A row for each family and a column for each model, as (axes, family, record)."""
-    columns = max(map(len, records.values()))
-    figure, grid = canvas(len(records), columns, height=0.7 + height * len(records), squeeze=False, **options)
-    panels = [
-        (axes, family, record)
-        for row, (family, own) in zip(grid, records.items(), strict=True)
-        for axes, record in zip(row, own, strict=True)
-    ]
-    for axes, family, record in panels:
-        axes.set_title(f"{short_name(record)}\n{FAMILY_NAMES[family]}", parse_math=False)
+def _panels(
+    records: Records, height: float = 2.3, sharey: bool | str = True
+) -> tuple[Figure, list[tuple[Axes, tuple[str, Record]]]]:
+    """A row for each family and a column for each model, as (axes, (family, record))."""
+    rows = [[(f"{short_name(one)}\n{FAMILY_NAMES[name]}", (name, one)) for one in own] for name, own in records.items()]
+    figure, panels = titled(*rows, height=0.7 + height * len(records), sharey=sharey)
+    for axes, _ in panels:
+        axes.title.set_parse_math(False)  # a model's name is the reader's
     return figure, panels
 
 
@@ -55,8 +52,8 @@ def clusters(records: Sequence[Record], shots: int) -> Figure:
 
 @picture("Decodability against layer for each model and family, with a line for each number of shots and two controls.")
 def by_layer(records: Records) -> Figure:
-    figure, panels = _panels(records, sharey=True)
-    for axes, _, record in panels:
+    figure, panels = _panels(records)
+    for axes, (_, record) in panels:
         for index, shots in enumerate(reversed(record.shots)):
             shade = (BLUE, SKY, GREEN, ORANGE, PURPLE, VERMILION)[index % 6]
             axes.plot(record.by_layer(shots), color=shade, label=f"{shots} shot{'s' * (shots > 1)}")
@@ -65,7 +62,7 @@ def by_layer(records: Records) -> Figure:
         axes.plot([], [], color=INK, linestyle=":", label="from the answers alone")
         axes.plot(record.at()["shuffled"], color=INK, linewidth=0.8, label="shuffled labels")
         decodability_axis(axes, len(record.tasks))
-        axes.set(xlabel="layer", ylabel="decodability" * axes.get_subplotspec().is_first_col())
+        axes.set_xlabel("layer")
     legend(figure)
     return figure
 
@@ -73,25 +70,24 @@ def by_layer(records: Records) -> Figure:
 @picture("Accuracy against decodability for each model and family, with a point for each task and number of shots.")
 def against_accuracy(records: Records) -> Figure:
     figure, panels = _panels(records, 2.5, sharey="row")
-    for axes, family, record in panels:
+    for axes, (family, record) in panels:
         x, y = summary.points(record)
         for index, task in enumerate(record.tasks[:-1]):
             axes.plot(x[:, index], y[:, index], color=colour(index), linewidth=0.6)
             sizes = np.linspace(10, 40, len(x))
             axes.scatter(x[:, index], y[:, index], sizes, color=colour(index), marker=MARKERS[index], label=task)
         axes.text(0.03, 0.99, f"R² {summary.fit(record)}", transform=axes.transAxes, va="top", fontsize=8)
-        first = axes.get_subplotspec().is_first_col()
-        accuracy_axis(axes, 2 if family == "bitwise" else None, SCORES[family] * first)
+        accuracy_axis(axes, 2 if family == "bitwise" else None, SCORES[family])
         axes.set(xlim=(-0.04, 1.04), ylim=(0.3 if family == "bitwise" else -0.04, 1.12), xlabel="decodability")
-        if axes.get_subplotspec().is_last_col():
+        if record is records[family][-1]:
             axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), handletextpad=0.3, handlelength=1)
     return figure
 
 
 @picture("For each model and family, bars of the accuracy gained by planting a task's own vector or Null's.")
 def planting(records: Records, way: str = "add") -> Figure:
-    figure, panels = _panels(records, 2.1, sharey=True)
-    for axes, family, record in panels:
+    figure, panels = _panels(records, 2.1)
+    for axes, (family, record) in panels:
         bars = zip(
             100 * summary.patch_gains(record, way), (-0.2, 0.2), (BLUE, VERMILION), ("its own", "Null's"), strict=True
         )
@@ -99,7 +95,7 @@ def planting(records: Records, way: str = "add") -> Figure:
             axes.bar(np.arange(2) + offset, gains, 0.38, color=shade, label=f"{label} vector")
         axes.axhline(0, color=INK, linewidth=0.8)
         axes.set_xticks(range(2), ["separable", "overlapping"])
-        axes.set_ylabel(f"points of {SCORES[family]}" * axes.get_subplotspec().is_first_col())
+        axes.set_ylabel(f"points of {SCORES[family]}")
     legend(figure)
     return figure
 
@@ -108,13 +104,13 @@ def planting(records: Records, way: str = "add") -> Figure:
     "Decodability against layer for each model and family, with a line for each change made to the model or prompt."
 )
 def conditions(by_condition: Mapping[str, Records]) -> Figure:
-    figure, panels = _panels(by_condition["plain"], sharey=True)
-    for axes, _, record in panels:
+    figure, panels = _panels(by_condition["plain"])
+    for axes, (_, record) in panels:
         for name, same in summary.counterparts(record, by_condition).items():
             label, shade = CONDITIONS[name]
             axes.plot(same.by_layer(), color=shade, label=label, linewidth=3 if name == "plain" else 1.3)
         decodability_axis(axes, len(record.tasks))
-        axes.set(xlabel="layer", ylabel="decodability" * axes.get_subplotspec().is_first_col())
+        axes.set_xlabel("layer")
     legend(figure, 5)
     return figure
 
@@ -122,12 +118,12 @@ def conditions(by_condition: Mapping[str, Records]) -> Figure:
 @picture("Decodability and accuracy over a small model's training, with a line for each seed.")
 def pretraining(runs: Sequence[Run]) -> Figure:
     figure, axes = canvas(height=3.3)
-    lines = {"decodability": BLUE, "accuracy": VERMILION, "shuffled_decodability": GREY}
-    for run in runs:
-        for (metric, shade), label in zip(
-            lines.items(), ("decodability", "exact match", "shuffled labels"), strict=True
-        ):
-            axes.plot(run.curve("step"), run.curve(metric), color=shade, label=label, linewidth=1.4)
-    axes.set(xlabel="training step", ylabel="share of prompts", ylim=(0, 1.03))
+    metrics = {
+        "decodability": ("decodability", BLUE),
+        "accuracy": ("exact match", VERMILION),
+        "shuffled_decodability": ("shuffled labels", GREY),
+    }
+    training_curves(axes, runs, metrics, linewidth=1.4)
+    axes.set(ylabel="share of prompts", ylim=(0, 1.03))
     legend(figure)
     return figure

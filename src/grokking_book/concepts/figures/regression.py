@@ -10,7 +10,7 @@ from matplotlib.ticker import LogLocator
 
 from ...core.analysis import neighbour_map
 from ...core.store import Run
-from ...display.axes import legend
+from ...display.axes import cells, legend, number_cells, titled
 from ...display.figure import BLUE, GREY, INK, SKY, VERMILION, canvas, picture
 from .. import curves, encoding
 from .common import colour, decodability_axis, scatter
@@ -113,36 +113,28 @@ def training(panels: Mapping[str, Run]) -> Figure:
     "Decodability in each layer at the last x token and the last y token, with a line for each seed and two controls."
 )
 def layers(runs: Sequence[Run], control: Run) -> Figure:
-    figure, row = canvas(1, 2, height=3.3, sharey=True)
-    for axes, site in zip(row, encoding.SITES, strict=True):
+    figure, row = titled([(f"at the last {site} token", site) for site in encoding.SITES], height=3.3)
+    for axes, site in row:
         lines = [(run, site, BLUE, "with hints") for run in runs] + [(control, site, VERMILION, "no hints")]
         for run, name, shade, label in lines + [(runs[0], "shuffled", INK, "shuffled labels")] * (site == "y"):
             values = np.mean(run.measurement("separation")[name], 1)
             axes.plot(range(1, len(values) + 1), values, "o-", color=shade, label=label, markersize=3, linewidth=1.3)
         decodability_axis(axes, len(curves.task_of(control).names))
-        axes.set(title=f"at the last {site} token", xlabel="layer", xticks=range(1, len(values) + 1))
-        axes.label_outer()
+        axes.set(xlabel="layer", xticks=range(1, len(values) + 1))
     legend(figure, 4)
     return figure
-
-
-def _changes(axes: Axes, values: Any, columns: Sequence[str], rows: Sequence[str], limit: float, numbers: bool) -> Any:
-    image = axes.imshow(values, cmap="RdBu_r", vmin=-limit, vmax=limit, aspect="auto")
-    axes.set_xticks(range(len(columns)), columns)
-    axes.set_yticks(range(len(rows)), rows)
-    for (row, column), value in np.ndenumerate(values) if numbers else ():
-        shade = "white" if abs(value) > 0.6 * limit else INK
-        axes.text(column, row, f"{value:+.2f}", ha="center", va="center", fontsize=8, color=shade)
-    return image
 
 
 @picture("For each seed, a grid of the change in error: a row for each true basis, and a column for each donor.")
 def patching(runs: Sequence[Run], way: str = "add") -> Figure:
     figure, grid = canvas(1, len(runs), height=2.9, squeeze=False)
     matrices = [np.array(run.measurement("patching")["changes"][way]) for run in runs]
+    limit = max(0.5, np.abs(matrices).max())
     for axes, run, matrix in zip(grid[0], runs, matrices, strict=True):
         names, layer = curves.task_of(run).names, run.measurement("patching")["layer"]
-        image = _changes(axes, matrix, names, names, max(0.5, np.abs(matrices).max()), len(names) * len(runs) <= 14)
+        image = cells(axes, matrix, names, names, cmap="RdBu_r", vmin=-limit, vmax=limit)
+        if len(names) * len(runs) <= 14:
+            number_cells(axes, matrix, "+.2f", abs(matrix) > 0.6 * limit, 8)
         axes.set(title=f"seed {run.config.seed}, layer {layer}", xlabel="donor", ylabel="true basis")
         axes.label_outer()
     figure.colorbar(image, ax=grid, label="change in late error")
@@ -155,7 +147,8 @@ def pruning(panels: Mapping[str, Run]) -> Figure:
     for axes, (title, run) in zip(grid[:, 0], panels.items(), strict=True):
         changes = np.array(run.measurement("pruning"))
         depth, heads, _ = changes.shape
-        image = _changes(axes, changes.reshape(depth * heads, -1).T, [], curves.task_of(run).names, 1, False)
+        by_head = changes.reshape(depth * heads, -1).T
+        image = cells(axes, by_head, [], curves.task_of(run).names, cmap="RdBu_r", vmin=-1, vmax=1)
         axes.set_xticks(heads * np.arange(depth) + (heads - 1) / 2, [f"layer {n + 1}" for n in range(depth)])
         axes.vlines(heads * np.arange(1, depth) - 0.5, *axes.get_ylim(), color=INK, linewidth=0.8)
         axes.tick_params(length=0)

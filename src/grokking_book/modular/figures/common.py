@@ -1,6 +1,6 @@
 """The colours and axes that the modular figures share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.ticker import MaxNLocator
 
+from ...core.claims import final
 from ...core.store import Run
+from ...display.axes import training_curves
 from ...display.figure import BLUE, GREEN, INK, ORANGE, SKY, VERMILION
 from ..task import SETS
 
@@ -16,6 +18,10 @@ COLOURS = {"id_train": BLUE, "id_test": SKY, "ood_train": ORANGE, "ood_test": VE
 LABELS = SETS | {"any": "any tasks and inputs"}
 ORACLE_LINES = {"ratio matching": "--", "regression": "-.", "Bayes-optimal": (0, (1, 1))}
 PALE = "#EEEEEE"
+
+
+def modulus(runs: Sequence[Run]) -> int:
+    return runs[0].task.shape.outputs
 
 
 def shots_axis(axes: Axes) -> None:
@@ -36,11 +42,9 @@ def square(axes: Axes, values: Any, colours: Sequence[str], names: Sequence[str]
 
 def set_curves(axes: Axes, runs: Sequence[Run], metric: str, names: Iterable[str] = SETS) -> None:
     """A metric over training on the evaluation sets, with the curriculum's steps shaded."""
+    metrics = {f"{name}/{metric}": (LABELS[name], COLOURS[name]) for name in names}
+    training_curves(axes, runs, metrics, linewidth=1.3)
     for run in runs:
-        for name in names:
-            axes.plot(
-                run.curve("step"), run.curve(f"{name}/{metric}"), color=COLOURS[name], label=LABELS[name], linewidth=1.3
-            )
         shade_curriculum(axes, run)
 
 
@@ -48,3 +52,18 @@ def shade_curriculum(axes: Axes, run: Run) -> None:
     if run.curriculum_end:
         axes.axvspan(0, run.curriculum_end, color=INK, alpha=0.07, linewidth=0, label="curriculum")
     axes.set_xlabel("training step")
+
+
+def task_line(
+    axes: Axes, line: Mapping[int, Sequence[Run]], metric: str, label: str, colour: str, style: str = "-"
+) -> None:
+    """A metric's last value against the task count: the mean over seeds and, on a solid line, a dot for each."""
+    axes.plot(list(line), [final(runs, metric).mean() for runs in line.values()], style, color=colour, label=label)
+    for n, runs in line.items() if style == "-" else ():
+        axes.plot([n] * len(runs), final(runs, metric), "o", color=colour, markersize=3)
+
+
+def tasks_axis(axes: Axes, labels: Mapping[int, str]) -> None:
+    axes.set(xscale="log", xlabel="training tasks")
+    axes.set_xticks(list(labels), labels.values())
+    axes.minorticks_off()

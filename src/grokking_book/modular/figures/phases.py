@@ -7,12 +7,12 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
 from ...core.store import Run
-from ...display.axes import accuracy_axis, key, legend
+from ...display.axes import accuracy_axis, key, legend, titled
 from ...display.figure import BLUE, INK, ORANGE, PURPLE, SKY, VERMILION, canvas, picture
 from ..phases import MIXED, PHASES, THRESHOLD, UNSOLVED, final, phase
 from ..study import Line
 from ..task import SETS
-from .common import COLOURS, LABELS, PALE, set_curves
+from .common import COLOURS, LABELS, PALE, modulus, set_curves, task_line, tasks_axis
 
 Grid = Mapping[tuple[int, float], Sequence[Run]]
 # A phase has the colour of the hardest set that it solves.
@@ -35,21 +35,6 @@ def _diagram(axes: Axes, grid: Grid) -> dict[tuple[int, float], tuple[int, int]]
 def _threshold(axes: Axes, p: int, label: str = MATCHABLE) -> None:
     accuracy_axis(axes, p, label)
     axes.axhline(THRESHOLD, color=INK, linewidth=0.8, linestyle=":", label="75%: solved")
-
-
-def _modulus(line: Line) -> int:
-    return next(iter(line.values()))[0].task.shape.outputs
-
-
-def _line(axes: Axes, line: Line, metric: str, names: Iterable[str] = SETS) -> None:
-    for name in names:
-        column = f"{name}/{metric}"
-        axes.plot(list(line), [final(runs, column) for runs in line.values()], color=COLOURS[name], label=LABELS[name])
-        for n, runs in line.items():
-            axes.plot([n] * len(runs), [final([run], column) for run in runs], "o", color=COLOURS[name], markersize=3)
-    axes.set(xscale="log", xlabel="training tasks")
-    axes.set_xticks(list(line), [str(n) if n & (n - 1) == 0 or len(line) < 5 else "" for n in line])
-    axes.minorticks_off()
 
 
 @picture("The phase of each combination of task count and input share, with its four accuracies.")
@@ -75,22 +60,22 @@ def cell_curves(grid: Grid, cell: tuple[int, float]) -> Figure:
     column, row = _diagram(diagram, grid)[cell]
     diagram.plot(column + 0.5, row + 0.5, "o", color="white", markeredgecolor=INK, markersize=11)
     set_curves(curves, grid[cell], "matchable")
-    _threshold(curves, grid[cell][0].task.shape.outputs, "matchable queries")
+    _threshold(curves, modulus(grid[cell]), "matchable queries")
     curves.set_title(phase(grid[cell]))
     legend(figure)
     return figure
 
 
 def _panels(lines: Mapping[str, Line], metric: str, names: Iterable[str]) -> Figure:
-    figure, panels = canvas(1, len(lines), 3.5, sharey=True, squeeze=False)
-    for axes, (title, line) in zip(panels[0], lines.items(), strict=True):
-        _line(axes, line, metric, names)
+    figure, panels = titled(lines.items(), height=3.5)
+    for axes, line in panels:
+        for name in names:
+            task_line(axes, line, f"{name}/{metric}", LABELS[name], COLOURS[name])
+        tasks_axis(axes, {n: str(n) if n & (n - 1) == 0 or len(line) < 5 else "" for n in line})
         if metric == "matchable":
-            _threshold(axes, _modulus(line))
+            _threshold(axes, modulus(line[min(line)]))
         else:
-            accuracy_axis(axes, _modulus(line), "accuracy on all queries")
-        axes.set_title(title)
-        axes.label_outer()
+            accuracy_axis(axes, modulus(line[min(line)]), "accuracy on all queries")
     legend(figure)
     return figure
 
@@ -107,12 +92,10 @@ def trade_off(lines: Mapping[str, Line]) -> Figure:
 
 @picture("Accuracy over a long training run on seen and on unseen tasks, with the best step for unseen tasks marked.")
 def transience(run: Run, best: int) -> Figure:
-    figure, panels = canvas(1, 2, 3.5, sharey=True)
-    for axes, metric in zip(panels, ("matchable", "unmatchable"), strict=True):
+    figure, panels = titled([(f"{metric} queries", metric) for metric in ("matchable", "unmatchable")], height=3.5)
+    for axes, metric in panels:
         set_curves(axes, [run], metric)
         axes.axvline(best, color=INK, linewidth=1, linestyle="--", label="where to stop early")
-        accuracy_axis(axes, run.task.shape.outputs, "accuracy at the last shot")
-        axes.set_title(f"{metric} queries")
-        axes.label_outer()
+        accuracy_axis(axes, modulus([run]), "accuracy at the last shot")
     legend(figure)
     return figure

@@ -7,11 +7,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ...core.store import Run
-from ...display.axes import accuracy_axis, heat_map, key, legend
+from ...display.axes import accuracy_axis, heat_map, key, legend, titled
 from ...display.figure import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, canvas, picture
 from ..circuits import TARGETS
 from ..curves import at_split, baselines, by_layer, fit_index, reaches, split_layer, traced, world_of
-from .grokking import COLOURS, LABELS, MAIN, step_axis
+from .grokking import COLOURS, LABELS, MAIN, split_curves, step_axis
 
 WORDS = (BLUE, ORANGE, GREEN)
 VISIBLE = 0.2  # weaker states and links are left out of a circuit
@@ -55,29 +55,25 @@ def maps_at(run: Run, index: int) -> Figure:
     _map(left, _strengths(run, index), traced(run), "causal strength")
     scores = np.stack([by_layer(run, f"lens/{target}")[index] for target in _targets(run)], 1)
     _map(middle, scores, [f"{target}\nat {TARGETS[target]}" for target in _targets(run)], "logit lens")
-    for split in MAIN:
-        right.plot(run.curve("step")[1:], run.curve(split)[1:], color=COLOURS[split], label=LABELS[split])
+    split_curves(right, [run], MAIN)
     right.axvline(run.history["step"][index], color=INK, linewidth=1)
     accuracy_axis(right, round(1 / baselines(run, "ood_test")[0]))
-    step_axis(right)
     legend(figure, 4)
     return figure
 
 
 @picture("How well the logit lens reads each target at each layer, on ID and OOD test queries and before training.")
 def lenses(runs: Sequence[Run]) -> Figure:
-    targets = _targets(runs[0])
-    figure, row = canvas(1, len(targets), height=3.1, sharey=True)
-    for axes, target in zip(row, targets, strict=True):
+    scores = {target: "Recall@3" if target == "labels" else "MRR" for target in _targets(runs[0])}
+    figure, row = titled([(f"{score} of {one} at {TARGETS[one]}", one) for one, score in scores.items()], height=3.1)
+    for axes, target in row:
         for run in runs:
             axes.plot(by_layer(run, f"lens/{target}")[0], color=GREY, linewidth=1, label="untrained")
             for split, found in run.measurement("lens").items():
                 if split in MAIN:
                     axes.plot(found[target], ".-", color=COLOURS[split], linewidth=1.2, label=LABELS[split])
         _layers(axes, runs[0])
-        score = "Recall@3" if target == "labels" else "MRR"
-        axes.set(title=f"{score} of {target} at {TARGETS[target]}", ylim=(-0.02, 1.03))
-    row[0].set_ylabel("score")
+        axes.set(ylabel="score", ylim=(-0.02, 1.03))
     legend(figure, 4)
     return figure
 
@@ -85,20 +81,17 @@ def lenses(runs: Sequence[Run]) -> Figure:
 @picture("The split layer's causal strength and lens scores over training, beside ID test accuracy, for each seed.")
 def formation(runs: Sequence[Run]) -> Figure:
     word = traced(runs[0])[1]
-    panels = {f"strength/{word}": f"strength at {word}"} | {
-        f"lens/{target}": f"MRR of {target}" for target in _targets(runs[0])[:2]
-    }
-    figure, row = canvas(1, 3, height=3.1, sharey=True)
-    for axes, (metric, title) in zip(row, panels.items(), strict=True):
+    read = [(f"MRR of {target}", f"lens/{target}") for target in _targets(runs[0])[:2]]
+    figure, row = titled([(f"strength at {word}", f"strength/{word}"), *read], height=3.1)
+    for axes, metric in row:
         for run in runs:
             steps, values = run.curve("step")[1:], at_split(run, metric)[1:]
             axes.plot(steps, run.curve("id_test")[1:], color=COLOURS["id_test"], linewidth=1, label=LABELS["id_test"])
             axes.plot(steps, values, color=PURPLE, linewidth=1.4, label="at the split layer")
             if np.isfinite(fitted := reaches(run, "train")):
                 axes.axvline(fitted, color=GREY, linewidth=0.8, label="training fitted")
-        axes.set(title=title, ylim=(-0.02, 1.03))
+        axes.set(ylabel="score", ylim=(-0.02, 1.03))
         step_axis(axes)
-    row[0].set_ylabel("score")
     legend(figure)
     return figure
 
@@ -135,14 +128,12 @@ def circuit(run: Run) -> Figure:
 
 @picture("How often a query gives its donor's answer after one planted state, by layer and by the donor's split.")
 def swaps(runs: Sequence[Run]) -> Figure:
-    figure, row = canvas(1, 2, height=3.4, sharey=True)
-    for axes, (word, title) in zip(row, {"r1": "planted at r1", "h": "control: planted at h"}.items(), strict=True):
+    figure, row = titled([("planted at r1", "r1"), ("control: planted at h", "h")], height=3.4)
+    for axes, word in row:
         for run in runs:
             for split, shares in run.measurement("swap")[word].items():
                 axes.plot(np.array(shares, dtype=float), ".-", color=COLOURS[split], linewidth=1.2, label=LABELS[split])
         _layers(axes, runs[0])
         accuracy_axis(axes, world_of(runs[0]).config.n_entities, "gives the donor's answer")
-        axes.set_title(title)
-        axes.label_outer()
     legend(figure)
     return figure

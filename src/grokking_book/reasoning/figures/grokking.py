@@ -1,6 +1,7 @@
 """A world, and training curves on a log step axis."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -9,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter
 
 from ...core.store import Run
-from ...display.axes import accuracy_axis, key, legend
+from ...display.axes import accuracy_axis, key, legend, titled, training_curves
 from ...display.figure import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, SKY, VERMILION, canvas, picture
 from ..curves import baselines, epochs
 from ..world import World
@@ -58,24 +59,24 @@ def step_axis(axes: Axes, label: str = "training step") -> None:
     axes.xaxis.set_minor_formatter(NullFormatter())
 
 
+def split_curves(axes: Axes, runs: Sequence[Run], splits: Sequence[str], **style: Any) -> None:
+    """Accuracy on some splits. A log axis has no place for step 0."""
+    training_curves(axes, runs, {split: (LABELS[split], COLOURS[split]) for split in splits}, start=1, **style)
+    step_axis(axes)
+
+
 def _reference(axes: Axes, run: Run, split: str) -> None:
     chance, constant = baselines(run, split)
     accuracy_axis(axes, round(1 / chance))
     axes.axhline(constant, color=GREY, linewidth=1, linestyle=":", label="best constant answer")
-    axes.label_outer()
 
 
 @picture("Accuracy on each split against the training step, on a logarithmic axis, with a line for each seed.")
 def curves(panels: Mapping[str, Sequence[Run]], splits: Sequence[str] = MAIN) -> Figure:
     """The baselines are those of the last of `splits`."""
-    figure, grid = canvas(1, len(panels), height=3.6, sharey=True, squeeze=False)
-    for axes, (title, runs) in zip(grid[0], panels.items(), strict=True):
-        for run in runs:
-            for split in splits:
-                steps, accuracy = run.curve("step")[1:], run.curve(split)[1:]
-                axes.plot(steps, accuracy, color=COLOURS[split], label=LABELS[split], linewidth=1.4)
-        step_axis(axes)
-        axes.set_title(title)
+    figure, row = titled(panels.items(), height=3.6)
+    for axes, runs in row:
+        split_curves(axes, runs, splits, linewidth=1.4)
         _reference(axes, runs[0], splits[-1])
     legend(figure)
     return figure
@@ -83,8 +84,8 @@ def curves(panels: Mapping[str, Sequence[Run]], splits: Sequence[str] = MAIN) ->
 
 @picture("ID test accuracy over training, with a line for each value of a setting. Thin lines are training accuracy.")
 def lines(panels: Mapping[str, Mapping[float, Run]], in_epochs: bool = False) -> Figure:
-    figure, grid = canvas(1, len(panels), height=3.6, sharey=True, squeeze=False)
-    for axes, (title, line) in zip(grid[0], panels.items(), strict=True):
+    figure, row = titled(panels.items(), height=3.6)
+    for axes, line in row:
         shades, handles = colormaps["viridis"](np.linspace(0.8, 0, len(line))), []
         for run, shade in zip(line.values(), shades, strict=True):
             time = epochs(run, run.curve("step")[1:]) if in_epochs else run.curve("step")[1:]
@@ -93,7 +94,6 @@ def lines(panels: Mapping[str, Mapping[float, Run]], in_epochs: bool = False) ->
         axes.legend(handles, [f"{value:g}" for value in line], loc="best", handlelength=1.2)
         axes.plot([], [], color=INK, linewidth=1.8, label=LABELS["id_test"])
         axes.plot([], [], color=INK, linewidth=0.7, linestyle="--", label=LABELS["train"])
-        axes.set_title(title)
         step_axis(axes, "epoch" if in_epochs else "training step")
         _reference(axes, next(iter(line.values())), "id_test")
     legend(figure, 4)
