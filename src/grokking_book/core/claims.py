@@ -43,15 +43,19 @@ class Finding:
 
     value: str  # the statistic, for every seed
     control: str  # the same where the effect should be absent
-    held: Sequence[Any]  # whether each of the claim's criteria is met
+    held: Sequence[Any]  # for each of the claim's criteria, whether it is met; an array must hold throughout
     runs: Sequence[Run] = ()
     records: Mapping[str, int] = field(default_factory=dict)  # evidence that is no run: its key, and its seed
     controls: Sequence[Run] = ()  # runs that only the control reads; the verdict's seeds are not theirs
 
     @property
+    def met(self) -> list[bool]:
+        return [bool(np.all(held)) for held in self.held]
+
+    @property
     def verdict(self) -> Verdict:
         """`reproduced` if every criterion is met, and `partly` if at least the first is."""
-        return "reproduced" if all(self.held) else "partly" if self.held[0] else "not reproduced"
+        return "reproduced" if all(self.met) else "partly" if self.met[0] else "not reproduced"
 
 
 @dataclass(frozen=True)
@@ -112,7 +116,7 @@ class Claim(Generic[Evidence]):
             verdict=found.verdict,
             value=found.value,
             control=found.control,
-            checks={name: bool(held) for name, held in zip(self.criteria, found.held, strict=True)},
+            checks=dict(zip(self.criteria, found.met, strict=True)),
             seeds=sorted({*(run.config.seed for run in found.runs), *found.records.values()}),
             runs=[*dict.fromkeys(run.config.key for run in (*found.runs, *found.controls)), *found.records],
             control_seeds=sorted({run.config.seed for run in found.controls}),
@@ -132,6 +136,11 @@ def claim(
 ) -> Callable[[Callable[[Evidence], Finding]], Claim[Evidence]]:
     """Decorate the function that measures a claim, so that its words and its test stand together."""
     return lambda measure: Claim(id, statement, paper, criteria, departures, chapter, measure, section, ours)
+
+
+def claims_of(chapter: str, **usual: Any) -> Callable[..., Callable[[Callable[[Any], Finding]], Claim[Any]]]:
+    """`claim` for one chapter. `usual` gives the keywords that a claim leaves out, such as its departures."""
+    return lambda id, statement, **own: claim(id, chapter, statement, **usual | own)
 
 
 def gather(*modules: ModuleType) -> dict[str, Claim[Any]]:

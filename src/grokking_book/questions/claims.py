@@ -2,12 +2,11 @@
 
 import sys
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ..core.claims import Claim, Finding, claim, decimals, final, gather, number, percent
+from ..core.claims import Claim, Finding, claims_of, decimals, final, gather, number, percent
 from ..core.store import Run
 from ..modular.claims.common import SMALL, across, generalise, runs_of
 from ..modular.phases import THRESHOLD
@@ -28,21 +27,19 @@ from .readings import (
 )
 from .study import Study
 
-CHAPTER = "10_open_questions"
-our_claim = partial(claim, ours=True)
 TWO_SETTINGS = (
     "p = 13 with the curriculum and p = 7 without, where larger moduli do not train. Accuracy is on unseen tasks "
     "with seen inputs, and each seed draws its own tasks and inputs."
 )
+claim = claims_of("10_open_questions", ours=True)
 
 
 def _all(*groups: Mapping[Any, list[Run]]) -> list[Run]:
     return [run for group in groups for runs in group.values() for run in runs]
 
 
-@our_claim(
+@claim(
     "X1",
-    CHAPTER,
     "The two-block model answers with an example's slope z/x times the query's x, on a few clocks.",
     paper="A written algorithm gives the model's answers, and turning any clock that it uses changes the model's "
     "answer as it changes the algorithm's.",
@@ -72,16 +69,15 @@ def algorithm(study: Study) -> Finding:
         [
             generalise(models) and (agrees >= 0.95).all(),
             max(map(len, main)) <= 4 and ((only >= 0.95) & (without < 0.1)).all(),
-            ((x >= 0.9) & (decoy < 0.1)).all(),
-            (np.array(others) >= 0.9).all(),
+            (x >= 0.9) & (decoy < 0.1),
+            np.array(others) >= 0.9,
         ],
         runs_of(models),
     )
 
 
-@our_claim(
+@claim(
     "X2",
-    CHAPTER,
     "The coefficient that the model computes with is the slope, and not the scale factor.",
     paper="The slope's clock can be read and turned. The scale factor's cannot be turned at any site, even where "
     "it can be read.",
@@ -106,14 +102,13 @@ def coefficients(study: Study) -> Finding:
         f"{percent(scale)} with four examples and {percent(best_site(models, 'read', 'scale', True))} with one, "
         f"turned {percent(scale_works)}.",
         "The untrained model's slope: read {}, turned {}.".format(*map(percent, untrained)),
-        [generalise(models) and ((read >= 0.9) & (works >= 0.9)).all(), (scale_works < 0.1).all(), (scale < 0.5).all()],
+        [generalise(models) and ((read >= 0.9) & (works >= 0.9)).all(), scale_works < 0.1, scale < 0.5],
         runs_of(models),
     )
 
 
-@our_claim(
+@claim(
     "X3",
-    CHAPTER,
     "The clocks form before accuracy on unseen tasks begins to rise.",
     paper="The share of the embeddings' cosines that the ratio of two numbers explains gets high while accuracy is "
     "still near chance, even when no curriculum teaches multiplication first.",
@@ -147,9 +142,8 @@ def progress(study: Study) -> Finding:
     )
 
 
-@our_claim(
+@claim(
     "X4",
-    CHAPTER,
     "The rectangle rule and balanced batches affect only how steady training is.",
     paper="As the authors expected: with or without them a model generalises as well and about as soon, and with "
     "them it has smaller setbacks.",
@@ -185,9 +179,8 @@ def devices(study: Study) -> Finding:
     )
 
 
-@our_claim(
+@claim(
     "X5",
-    CHAPTER,
     "MLPs speed learning, but attention alone can generalise.",
     paper="With as many weights in attention alone, a model solves unseen tasks too, even with two blocks. It takes "
     "longer.",
@@ -213,14 +206,13 @@ def attention_only(study: Study) -> Finding:
     return Finding(
         f"Wide {told(wide)} Deep {told(tall)}",
         f"With MLPs {told(control)}",
-        [any(solves), solves[0], (2 * solved_at(control) < np.minimum(solved_at(wide), solved_at(tall))).all()],
+        [any(solves), solves[0], 2 * solved_at(control) < np.minimum(solved_at(wide), solved_at(tall))],
         control + wide + tall,
     )
 
 
-@our_claim(
+@claim(
     "X6",
-    CHAPTER,
     "A model that memorises its tasks encodes them, and one that generalises does not.",
     paper="Han et al.'s decodability and task vectors find (a, b) before the phase transition. After it they find "
     "nothing, even for the same training tasks.",

@@ -6,19 +6,19 @@ from typing import Any
 import numpy as np
 
 from ...core.analysis import correlation
-from ...core.claims import Finding, NotRun, claim, decimals, number, percent
+from ...core.claims import Finding, NotRun, claims_of, decimals, number, percent
 from ..language import summary
 from ..language.experiment import Condition
 from ..language.records import Record
 from ..study import LanguageStudy
 
-CHAPTER = "09_concepts_in_language_models"
 SMALL = (
     "Models of 124 to 362 million parameters, where the paper's have 2 to 70 billion; 50 prompts a task, not 100; "
     "sentences from a grammar, not the Penn Treebank."
 )
 BITS = "Bitwise accuracy is the share of right bits, since exact match is near its floor in models this small."
 MARGIN = 0.05  # about two standard errors of one model's decodability
+claim = claims_of("09_concepts_in_language_models", departures=SMALL)
 
 
 def each(
@@ -53,7 +53,6 @@ def _best(record: Record) -> float:
 
 @claim(
     "C9",
-    CHAPTER,
     "A pretrained model's tasks grow more decodable with more shots, and some far more than others.",
     paper="Noun, pronoun, AND and OR separate. Adjective, preposition, XOR and XNOR overlap Null.",
     criteria=[
@@ -62,7 +61,6 @@ def _best(record: Record) -> float:
         "on average, AND and OR are 0.1 more decodable than XOR and XNOR",
         "on average, noun and pronoun are 0.1 more decodable than adjective and preposition",
     ],
-    departures=SMALL,
     section="Decodability, by layer and by shots",
 )
 def shots(study: LanguageStudy) -> Finding:
@@ -79,25 +77,18 @@ def shots(study: LanguageStudy) -> Finding:
         "At the most shots. Shuffled labels: "
         f"{told(study, each(study, lambda one: max(one.at(one.shots[-1])['shuffled'])))}. The answers alone: "
         f"{told(study, each(study, lambda one: np.mean(one.at(one.shots[-1])['answers_alone'])))}.",
-        [
-            ((most - fewest).mean(1) >= 0.1).all(),
-            (most > fewest).all(),
-            easy[1] - hard[1] >= 0.1,
-            easy[0] - hard[0] >= 0.1,
-        ],
+        [(most - fewest).mean(1) >= 0.1, most > fewest, easy[1] - hard[1] >= 0.1, easy[0] - hard[0] >= 0.1],
     )
 
 
 @claim(
     "C10",
-    CHAPTER,
     "Decodability peaks in the middle of the network.",
     paper="At layer 15 of 32 for part of speech, and 13 for bitwise.",
     criteria=[
         "in each family, the peak is on average 0.05 above both the first block and the last",
         "in every model it lies between a quarter and three quarters of the depth",
     ],
-    departures=SMALL,
     section="Decodability, by layer and by shots",
 )
 def peak(study: LanguageStudy) -> Finding:
@@ -107,13 +98,12 @@ def peak(study: LanguageStudy) -> Finding:
         study,
         f"Depth of the peak: {told(study, depth, percent)}. Its height: {told(study, best)}.",
         f"The first block: {told(study, first)}. The last: {told(study, last)}.",
-        [((best - np.maximum(first, last)).mean(1) >= MARGIN).all(), (abs(depth - 0.5) <= 0.25).all()],
+        [(best - np.maximum(first, last)).mean(1) >= MARGIN, abs(depth - 0.5) <= 0.25],
     )
 
 
 @claim(
     "C11",
-    CHAPTER,
     "Decodability predicts accuracy.",
     paper="Over six models, R² is 0.42 to 0.84 for part of speech and 0.32 to 0.78 for bitwise.",
     criteria=[
@@ -137,13 +127,12 @@ def predicts(study: LanguageStudy) -> Finding:
         f"R², with a 95% interval: {told(study, fits, lambda row: ', '.join(map(str, row)))}. With exact match: "
         f"{told(study, exact_r**2)}.",
         f"R² for the classifier that sees only the answers: {told(study, each(study, from_answers))}.",
-        [(r > 0).all(), (r >= 0.3**0.5).all(), (exact_r >= 0.3**0.5).all()],
+        [r > 0, r >= 0.3**0.5, exact_r >= 0.3**0.5],
     )
 
 
 @claim(
     "C12",
-    CHAPTER,
     "Planting a task's mean state helps, and planting Null's hurts, most for the tasks that separate.",
     paper="Up to +14 and −15 points on separable tasks, and about +2 and −6 on overlapping ones.",
     criteria=[
@@ -165,17 +154,12 @@ def patching(study: LanguageStudy) -> Finding:
         f"With Null's: {told(study, gains[..., 1, 0], summary.signed)}.",
         f"On overlapping tasks, with their own: {told(study, gains[..., 0, 1], summary.signed)}. With Null's: "
         f"{told(study, gains[..., 1, 1], summary.signed)}.",
-        [
-            ((own - null)[:, 0] >= MARGIN).all(),
-            ((own[:, 0] > 0) & (null[:, 0] < 0)).all(),
-            ((own - null)[:, 0] > (own - null)[:, 1]).all(),
-        ],
+        [(own - null)[:, 0] >= MARGIN, (own[:, 0] > 0) & (null[:, 0] < 0), (own - null)[:, 0] > (own - null)[:, 1]],
     )
 
 
 @claim(
     "C13",
-    CHAPTER,
     "Over pretraining, decodability and accuracy rise together, and gradually.",
     paper="So over OLMo-7B's checkpoints, from 1,000 to 500,000 steps.",
     criteria=[
@@ -196,14 +180,13 @@ def pretraining(study: LanguageStudy) -> Finding:
         f"{percent(right[:, -1])}. Correlation: {decimals(r)}. Of {number(right.shape[1] - 1)} intervals, the "
         f"steepest holds {percent(jump.clip(max=1))} of the rise.",
         f"Shuffled labels: {decimals([run.metrics['shuffled_decodability'] for run in runs])}.",
-        [((rise >= 0.2) & (decodable[:, -1] - decodable[:, 0] >= 0.2) & (r >= 0.8)).all(), (jump < 0.5).all()],
+        [(rise >= 0.2) & (decodable[:, -1] - decodable[:, 0] >= 0.2) & (r >= 0.8), jump < 0.5],
         runs,
     )
 
 
 @claim(
     "C14",
-    CHAPTER,
     "Tuning the first layers raises decodability, and beats tuning the last.",
     paper="By 36 points for part of speech and 24 for bitwise, with decodability up from 0.68 to 0.95 and 0.43 to "
     "0.85.",
@@ -225,11 +208,7 @@ def tuning(study: LanguageStudy) -> Finding:
         f"With the first third tuned, decodability: {told(study, after)}. Accuracy: {told(study, early, percent)}.",
         f"Untuned decodability: {told(study, before)}. Accuracy with the last third tuned: "
         f"{told(study, late, percent)}.",
-        [
-            ((after - before).mean(1) >= MARGIN).all(),
-            ((early - late).mean(1) > 0).all(),
-            ((after - before >= MARGIN) & (early > late)).all(),
-        ],
+        [(after - before).mean(1) >= MARGIN, (early - late).mean(1) > 0, (after - before >= MARGIN) & (early > late)],
         "early",
         "late",
     )
@@ -237,7 +216,6 @@ def tuning(study: LanguageStudy) -> Finding:
 
 @claim(
     "C15",
-    CHAPTER,
     "Naming the task in the prompt raises decodability and accuracy.",
     paper="Decodability goes to 0.97 and 0.90, and accuracy rises by 9 and 31 points. The differing text may explain "
     "the first.",
@@ -258,10 +236,6 @@ def naming(study: LanguageStudy) -> Finding:
         f"{told(study, gain, summary.signed)}.",
         f"Unnamed: {told(study, plain)}. Named, but after only one block, which shows what the text alone gives: "
         f"{told(study, each(study, lambda one: one.by_layer()[1], 'named'))}.",
-        [
-            ((named - plain).mean(1) >= MARGIN).all(),
-            (gain.mean(1) > 0).all(),
-            ((named - plain >= MARGIN) & (gain > 0)).all(),
-        ],
+        [(named - plain).mean(1) >= MARGIN, gain.mean(1) > 0, (named - plain >= MARGIN) & (gain > 0)],
         "named",
     )

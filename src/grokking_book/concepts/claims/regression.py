@@ -5,13 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...core.analysis import correlation
-from ...core.claims import Finding, claim, decimals, final, number, percent
+from ...core.claims import Finding, claims_of, decimals, final, number, percent
 from ...core.store import Run
 from .. import curves
 from ..encoding import SHOTS
 from ..study import Study
 
-CHAPTER = "08_concept_encoding"
 HINTS = (
     "A small model, trained with Muon, whose y tokens repeat their x. It needs hints: for the first part of "
     "training, a fixed share of sequences has only positive weights. Every measurement is on the paper's "
@@ -19,6 +18,7 @@ HINTS = (
 )
 ONE_SEED = f"One seed. {HINTS}"
 TELLING_SHOTS = slice(5, 11)  # enough to identify a basis, and too few to fit every coordinate
+claim = claims_of("08_concept_encoding", departures=HINTS)
 
 
 def _apart(runs: Sequence[Run]) -> bool:
@@ -41,14 +41,12 @@ def _span(steps: np.ndarray) -> str:
 
 @claim(
     "C1",
-    CHAPTER,
     "Bases that are equally hard are learned at different times.",
     paper="One basis drops near epoch 10 and the others near 40. One of three replicates shows no such split.",
     criteria=[
         "on most seeds, the last basis beats ridge regression 1.5 times as late as the first",
         "on most seeds, the last separates 1.5 times as late as the first",
     ],
-    departures=HINTS,
     section="Can the basis be read off?",
 )
 def staggered(study: Study) -> Finding:
@@ -65,7 +63,6 @@ def staggered(study: Study) -> Finding:
 
 @claim(
     "C2",
-    CHAPTER,
     "The error falls as the bases become decodable.",
     paper="At first none separates, then one, then all four, and each step comes with a drop in loss.",
     criteria=[
@@ -92,12 +89,7 @@ def coupled(study: Study) -> Finding:
         f"Without hints: decodability {control.metrics['decodability']:.2f}, and error "
         f"{control.metrics[f'error_at_{SHOTS}']:.2f}. Shuffled labels: "
         f"{decimals(final(runs, 'shuffled_decodability'))}.",
-        [
-            ((start < 0.35) & (end > 0.6) & (r < -0.8)).all(),
-            ((end >= 0.9) & (error < ridge / 2)).all(),
-            all(alone),
-            _apart([control]),
-        ],
+        [(start < 0.35) & (end > 0.6) & (r < -0.8), (end >= 0.9) & (error < ridge / 2), all(alone), _apart([control])],
         [*runs, control],
     )
 
@@ -109,14 +101,12 @@ def _early(run: Run) -> int:
 
 @claim(
     "C3",
-    CHAPTER,
     "Once a basis separates, the model regresses on its four coordinates and not on all sixteen.",
     paper="Its error against shots moves from lasso's curve to that of four-dimensional regression.",
     criteria=[
         "over 5 to 10 shots, every basis has more error than lasso early in training, and less at the end",
         "at the end it is nearer to the solver that is told the basis than to lasso",
     ],
-    departures=HINTS,
     section="The task",
 )
 def algorithm(study: Study) -> Finding:
@@ -137,14 +127,13 @@ def algorithm(study: Study) -> Finding:
         f"{decimals(after.mean(1))}. Lasso has {lasso.mean():.2f}, the Bayes-optimal solver {best.mean():.2f}, and "
         f"the one that is told the basis {told.mean():.2f}.",
         f"Without hints: {mean(control.measurement('errors')).mean():.2f}.",
-        [((before > lasso) & (after < lasso)).all(), (after - told < lasso - after).all()],
+        [(before > lasso) & (after < lasso), after - told < lasso - after],
         [*runs, control],
     )
 
 
 @claim(
     "C4",
-    CHAPTER,
     "The bases are clearly apart only from the middle layers on.",
     paper="From layer 5 of 12.",
     criteria=[
@@ -152,7 +141,6 @@ def algorithm(study: Study) -> Finding:
         "the first layer at 0.8 lies between a third and two thirds of the depth",
         "every later layer is at 0.8 too",
     ],
-    departures=HINTS,
     section="Where in the model?",
 )
 def layers(study: Study) -> Finding:
@@ -164,9 +152,9 @@ def layers(study: Study) -> Finding:
         f"By layer: {'; '.join(map(decimals, profile))}.",
         f"Without hints: {decimals(curves.layer_curves(control)[:, -1])}.",
         [
-            ((profile[:, 0] < 0.6) & clear.any(1)).all(),
-            (clear.any(1) & (3 * first >= depth) & (3 * first <= 2 * depth)).all(),
-            (clear.sum(1) == depth + 1 - first).all(),
+            (profile[:, 0] < 0.6) & clear.any(1),
+            clear.any(1) & (3 * first >= depth) & (3 * first <= 2 * depth),
+            clear.sum(1) == depth + 1 - first,
         ],
         [*runs, control],
     )
@@ -174,7 +162,6 @@ def layers(study: Study) -> Finding:
 
 @claim(
     "C5",
-    CHAPTER,
     "The clusters are used: planting a basis's own mean state helps, and planting another's hurts.",
     paper="So at convergence. Earlier, a swap within the cluster of bases that have not separated changes little.",
     criteria=[
@@ -206,18 +193,13 @@ def patching(study: Study) -> Finding:
         f"{decimals(wrong.min(1))}. Its own adds {decimals(right)}.",
         f"A random vector of the same length adds {decimals(noise)}. At step {_early(runs[0])}, a donor changes the "
         f"error by {percent(before)}.",
-        [
-            _apart(runs) and ((wrong.min(1) > 0) & (wrong.mean(1) >= 2 * noise)).all(),
-            (right < 0).all(),
-            (before < 0.1).all(),
-        ],
+        [_apart(runs) and ((wrong.min(1) > 0) & (wrong.mean(1) >= 2 * noise)).all(), right < 0, before < 0.1],
         runs,
     )
 
 
 @claim(
     "C6",
-    CHAPTER,
     "Six bases take far longer to separate than four.",
     paper="The first separates near epoch 100, the second near 200, and the rest not before about 300.",
     criteria=[
@@ -241,7 +223,6 @@ def six_bases(study: Study) -> Finding:
 
 @claim(
     "C7",
-    CHAPTER,
     "Bases that overlap share a cluster.",
     paper="The two groups separate near epoch 5, as the loss drops. The bases within a group stay mixed.",
     criteria=[
@@ -275,7 +256,6 @@ def _served(run: Run) -> int:
 
 @claim(
     "C8",
-    CHAPTER,
     "Different bases use different heads, while related families of functions share theirs.",
     paper="Pruning finds heads for single bases. Linear, sparse and leaky-ReLU regression share heads, and quadratic "
     "is not learned.",
@@ -301,8 +281,8 @@ def heads(study: Study) -> Finding:
         f"Without hints, {_served(control)} bases have a head of their own.",
         [
             _apart(runs) and (served > 0).all(),
-            (served == len(curves.task_of(runs[0]).names)).all(),
-            (shared >= 0.8).all(),
+            served == len(curves.task_of(runs[0]).names),
+            shared >= 0.8,
             kept[-1] > 0.5 >= kept[:-1].max(),
         ],
         [*runs, control, mixed],

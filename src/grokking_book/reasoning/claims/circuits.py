@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...core.claims import Finding, claim, decimals, final, number, percent
+from ...core.claims import Finding, claims_of, decimals, final, number, percent
 from ...core.store import Run
 from ..curves import at_split, fit_index, split_layer, world_of
 from ..study import Study
 from .common import ORDER, SMALL, generalise
 
-CHAPTER = "07_reasoning_circuits"
 DEPARTURES = f"Fewer layers, so the split layer is found afresh. {SMALL}"
 HIGH, LOW, GROWTH = 0.8, 0.25, 0.1
+claim = claims_of("07_reasoning_circuits", departures=DEPARTURES)
 
 
 def _at_split(runs: Sequence[Run], metric: str) -> np.ndarray:
@@ -38,7 +38,6 @@ def _stored(runs: Sequence[Run], measurement: str, outer: str, inner: str) -> np
 
 @claim(
     "R5",
-    CHAPTER,
     "Composition runs in sequence: lower layers find the bridge, and upper layers take the second hop.",
     paper="At layer 5 of 8, the state at r1 holds the bridge, and the state at r2 holds r2 and ignores h and r1.",
     criteria=[
@@ -46,7 +45,6 @@ def _stored(runs: Sequence[Run], measurement: str, outer: str, inner: str) -> np
         "there, replacing h or r1 changes under a quarter of the answers by way of the state at r2",
         "and r2 has MRR 0.5 at its own position",
     ],
-    departures=DEPARTURES,
     section="Is the state used? Causal tracing",
 )
 def sequential(study: Study) -> Finding:
@@ -57,18 +55,13 @@ def sequential(study: Study) -> Finding:
         f"Split layer {number(layers)} of {runs[0].config.model.layers}. MRR of the bridge {decimals(bridge[-1])}, "
         f"and of r2 {decimals(second[-1])}. By way of r2, h and r1 change {percent(leak)}.",
         f"Untrained, the bridge has MRR {decimals(bridge[0])}.",
-        [
-            generalise(runs) and (layers > 0).all() and (bridge[-1] >= HIGH).all(),
-            (leak < LOW).all(),
-            (second[-1] >= 0.5).all(),
-        ],
+        [generalise(runs) and (layers > 0).all() and (bridge[-1] >= HIGH).all(), leak < LOW, second[-1] >= 0.5],
         runs,
     )
 
 
 @claim(
     "R6",
-    CHAPTER,
     "What forms during grokking is the second hop: the bridge is there all along, but is not yet used.",
     paper="The causal strength of the state at r1 grows, as does r2's MRR; the bridge's MRR is high throughout.",
     criteria=[
@@ -76,7 +69,6 @@ def sequential(study: Study) -> Finding:
         "the bridge has MRR 0.8 both when fitted and at the end",
         "the MRR of r2 grows by 0.1",
     ],
-    departures=DEPARTURES,
     section="Is the state used? Causal tracing",
 )
 def formation(study: Study) -> Finding:
@@ -91,8 +83,8 @@ def formation(study: Study) -> Finding:
         f"Untrained, the bridge has MRR {decimals(bridge[0])}.",
         [
             generalise(runs) and (strength[2] >= strength[1] + GROWTH).all(),
-            (bridge[1:] >= HIGH).all(),
-            (second[2] >= second[1] + GROWTH).all(),
+            bridge[1:] >= HIGH,
+            second[2] >= second[1] + GROWTH,
         ],
         runs,
     )
@@ -100,7 +92,6 @@ def formation(study: Study) -> Finding:
 
 @claim(
     "R7",
-    CHAPTER,
     "On OOD queries the first hop works, and the second fails because the upper layers never stored the fact.",
     paper="The bridge and r2 are encoded at layer 5 for OOD queries too.",
     criteria=[
@@ -122,14 +113,13 @@ def ood_failure(study: Study) -> Finding:
         f"On OOD queries the bridge has MRR {decimals(ood[0])} and r2 {decimals(ood[1])}. A planted bridge gives "
         f"{percent(second)} with an OOD second fact, and {percent(first)} with an OOD first one.",
         f"On ID queries: MRR {decimals(known[0])} and {decimals(known[1])}; planted, {percent(both)}.",
-        [generalise(runs) and (ood >= HIGH * known).all(), (second < 0.1).all(), (first >= 0.5).all()],
+        [generalise(runs) and (ood >= HIGH * known).all(), second < 0.1, first >= 0.5],
         runs,
     )
 
 
 @claim(
     "R11",
-    CHAPTER,
     "Comparison runs in parallel: both values are looked up at once, and then compared.",
     paper="At layer 5 the states at e1 and e2 hold the two values, each with MRR 1; the state at a holds the labels.",
     criteria=[
@@ -156,7 +146,7 @@ def parallel(study: Study) -> Finding:
         [
             generalise(runs) and (layers > 0).all() and (leak < LOW).all(),
             min(*first[2], *second[2]) >= HIGH,
-            (labels >= HIGH).all(),
+            labels >= HIGH,
             min(*(first[2] - first[1]), *(strength[2] - strength[1])) >= GROWTH,
         ],
         runs,

@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from ...core.claims import Finding, claim, final, number, percent
+from ...core.claims import Finding, claims_of, final, number, percent
 from ...core.store import Run
 from ..curves import FITTED, baselines, delay, epochs, fit_index, reaches
 from ..study import Study
 from .common import ONE_SEED, ORDER, SMALL, generalise
 
-CHAPTER = "06_implicit_reasoning"
 DELAY = 5
 NEAR_ZERO = 0.05
 UNDER_WAY = 0.75  # composition passes this before the learning rate falls, which hastens every run alike
 SOONER = "the {} reaches {:.0%} a fifth sooner at the largest {} than at the smallest"
 EVERY_STEP = "each increase makes it sooner"
+claim = claims_of("06_implicit_reasoning", departures=SMALL)
 
 
 def _times(values: Any) -> str:
@@ -36,20 +36,18 @@ def _sooner(line: Mapping[float, Run], name: str, level: float) -> Finding:
     )
 
 
-def _and(finding: Finding, value: str, held: bool) -> Finding:
+def _and(finding: Finding, value: str, held: Any) -> Finding:
     return Finding(f"{finding.value} {value}", finding.control, [*finding.held, held], finding.runs)
 
 
 @claim(
     "R1",
-    CHAPTER,
     "Composition is learned only by grokking, long after the training data is fitted.",
     paper="The ID test is at 9% when training saturates, and near perfect about 50 times later.",
     criteria=[
         "the ID test reaches 95% at least five times later than training does",
         "it is below 25% when training gets there",
     ],
-    departures=SMALL,
     section="How long is the wait?",
 )
 def composition_groks(study: Study) -> Finding:
@@ -60,21 +58,19 @@ def composition_groks(study: Study) -> Finding:
         f"Training reaches 95% at step {number([reaches(run, 'train') for run in runs])}, with the ID test at "
         f"{percent(early)}. The ID test reaches 95% {_times(delays)} times later.",
         f"With AdamW the delay is {_times(delay(adamw))}; the ID test ends at {percent(final([adamw], 'id_test'))}.",
-        [(delays >= DELAY).all(), (early < 0.25).all()],
+        [delays >= DELAY, early < 0.25],
         [*runs, adamw],
     )
 
 
 @claim(
     "R2",
-    CHAPTER,
     "Composition never generalises to OOD facts.",
     paper="Near zero, even after 2 million steps.",
     criteria=[
         "the ID test ends at 95%, and the OOD test below 5%",
         "the OOD test stays below 5% from the moment that training is fitted",
     ],
-    departures=SMALL,
     section="Where it breaks: facts that were never used",
 )
 def no_ood_composition(study: Study) -> Finding:
@@ -85,14 +81,13 @@ def no_ood_composition(study: Study) -> Finding:
         f"Its atomic facts are at {percent(final(runs, 'ood_atomic'))} and the ID test at "
         f"{percent(final(runs, 'id_test'))}. "
         f"The best constant answer scores {percent(baselines(runs[0], 'ood_test')[1])}.",
-        [generalise(runs) and (last < NEAR_ZERO).all(), (peak < NEAR_ZERO).all()],
+        [generalise(runs) and (last < NEAR_ZERO).all(), peak < NEAR_ZERO],
         runs,
     )
 
 
 @claim(
     "R3",
-    CHAPTER,
     "More inferred facts for each atomic fact (φ) make composition grok sooner.",
     paper="So from φ = 3.6 to 18, where the ID test is at 97% before training saturates.",
     criteria=[SOONER.format("ID test", UNDER_WAY, "φ"), EVERY_STEP, "at the largest φ the delay is under 2"],
@@ -107,7 +102,6 @@ def phi_composition(study: Study) -> Finding:
 
 @claim(
     "R4",
-    CHAPTER,
     "At a fixed φ, the amount of data hardly matters.",
     paper="More entities change neither the gap between training and test, in epochs, nor the OOD failure.",
     criteria=[
@@ -134,7 +128,6 @@ def data_size(study: Study) -> Finding:
 
 @claim(
     "R8",
-    CHAPTER,
     "More weight decay makes composition grok sooner.",
     paper="Shown at φ = 9, in an appendix.",
     criteria=[SOONER.format("ID test", UNDER_WAY, "weight decay"), EVERY_STEP],
@@ -147,7 +140,6 @@ def weight_decay(study: Study) -> Finding:
 
 @claim(
     "R10",
-    CHAPTER,
     "Comparison generalises to ID and to OOD facts.",
     paper="Training is fitted by 10,000 steps, and both tests reach about 100% at 350,000.",
     criteria=[
@@ -168,14 +160,13 @@ def comparison_groks(study: Study) -> Finding:
         f"The delays are {_times([delay(run) for run in runs])} for ID and {_times(delays)} for OOD.",
         f"In the paper's word order: ID {percent(control[0])} and OOD {percent(control[1])}. "
         f"The best constant sign scores {percent(baselines(runs[0], 'ood_test')[1])}.",
-        [(known >= FITTED).all() and (ood >= FITTED).all(), (delays >= DELAY).all(), min(control) >= FITTED],
+        [(known >= FITTED).all() and (ood >= FITTED).all(), delays >= DELAY, min(control) >= FITTED],
         [*runs, theirs],
     )
 
 
 @claim(
     "R12",
-    CHAPTER,
     "A higher φ also speeds up comparison.",
     paper="So from φ = 3.6 to 12.6.",
     criteria=[SOONER.format("ID test", FITTED, "φ"), EVERY_STEP],
@@ -188,7 +179,6 @@ def phi_comparison(study: Study) -> Finding:
 
 @claim(
     "R13",
-    CHAPTER,
     "Larger models need fewer steps, and otherwise behave alike.",
     paper="Shown for composition, in an appendix.",
     criteria=[SOONER.format("ID test", UNDER_WAY, "width"), EVERY_STEP, "OOD ends below 5% at every width"],
@@ -198,4 +188,4 @@ def phi_comparison(study: Study) -> Finding:
 def model_size(study: Study) -> Finding:
     line = study.line("composition", "width")
     ood = final(line.values(), "ood_test")
-    return _and(_sooner(line, "width", UNDER_WAY), f"OOD ends at {percent(ood)}.", bool((ood < NEAR_ZERO).all()))
+    return _and(_sooner(line, "width", UNDER_WAY), f"OOD ends at {percent(ood)}.", ood < NEAR_ZERO)

@@ -2,16 +2,15 @@
 
 import numpy as np
 
-from ...core.claims import Finding, claim, final, number, percent
+from ...core.claims import Finding, final, number, percent
 from ..curves import baselines, reaches, split_layer
 from ..study import Study
 from .common import ONE_SEED, ORDER, generalise
-from .grokking import CHAPTER, UNDER_WAY
+from .grokking import UNDER_WAY, claim
 
 
 @claim(
     "R9",
-    CHAPTER,
     "Sharing blocks between the lower and upper layers gives OOD composition.",
     paper="It appears at φ = 12.6, far later than ID generalisation.",
     criteria=[
@@ -38,7 +37,6 @@ def sharing(study: Study) -> Finding:
 
 @claim(
     "R14",
-    CHAPTER,
     "Two-token names delay composition, but do not prevent it.",
     paper="So at φ = 12.6, where a probe also reads the bridge's second token at r1.",
     criteria=[
@@ -64,7 +62,6 @@ def two_tokens(study: Study) -> Finding:
 
 @claim(
     "R15",
-    CHAPTER,
     "A grokked model solves comparisons that need a search through its knowledge.",
     paper="It is near perfect, and recovers most of the values that it was never told. Prompted LLMs are near chance.",
     criteria=[
