@@ -1,41 +1,14 @@
-"""Our own claims, X1 to X6. A criterion must hold on every seed that judges it, unless it says otherwise."""
-
-import sys
-from collections.abc import Mapping
-from typing import Any
+"""Claims about what a trained model computes."""
 
 import numpy as np
 
-from ..core.claims import Claim, Finding, claims_of, decimals, final, gather, number, percent
-from ..core.store import Run
-from ..modular.claims.common import SMALL, across, generalise, runs_of
-from ..modular.phases import THRESHOLD
-from .experiments import CURRICULA
-from .readings import (
-    DECOY,
-    FORMED,
-    HARDEST,
-    STEPS,
-    UNSEEN,
-    at_site,
-    best_site,
-    clocks_form,
-    rises,
-    setbacks,
-    solved_at,
-    weights,
-)
-from .study import Study
+from ...core.claims import Finding, claims_of, decimals, final, percent
+from ...modular.claims.common import SMALL, across, generalise, runs_of
+from ...modular.phases import THRESHOLD
+from ..readings import DECOY, STEPS, UNSEEN, at_site, best_site
+from ..study import Study
 
-TWO_SETTINGS = (
-    "p = 13 with the curriculum and p = 7 without, where larger moduli do not train. Accuracy is on unseen tasks "
-    "with seen inputs, and each seed draws its own tasks and inputs."
-)
 claim = claims_of("10_open_questions", ours=True)
-
-
-def _all(*groups: Mapping[Any, list[Run]]) -> list[Run]:
-    return [run for group in groups for runs in group.values() for run in runs]
 
 
 @claim(
@@ -108,110 +81,6 @@ def coefficients(study: Study) -> Finding:
 
 
 @claim(
-    "X3",
-    "The clocks form before accuracy on unseen tasks begins to rise.",
-    paper="The share of the embeddings' cosines that the ratio of two numbers explains gets high while accuracy is "
-    "still near chance, even when no curriculum teaches multiplication first.",
-    criteria=[
-        "with no curriculum, the measure reaches 0.8 before accuracy has come a quarter of the way from chance to "
-        "100%, and accuracy ends above 75%",
-        "the same holds with the curriculum",
-        "the same measure for the difference of two numbers never reaches 0.8",
-    ],
-    departures=f"{TWO_SETTINGS} The models are small, and are trained with Muon.",
-    section="Do the circles come before the jump?",
-)
-def progress(study: Study) -> Finding:
-    runs = {role: study.cells(role)["neither"] for role in ("unguided", "guided")}
-    control = max(run.curve("clocks/difference").max() for run in _all(runs))
-    return Finding(
-        " ".join(
-            f"{CURRICULA[role].capitalize()}, the clocks form at step {number(clocks_form(seeds))}, and accuracy "
-            f"stirs at {number(rises(seeds, 0.25))}."
-            for role, seeds in runs.items()
-        ),
-        f"The difference explains at most {control:.2f}, in any run at any step.",
-        [
-            *(
-                ((clocks_form(seeds) < rises(seeds, 0.25)) & (final(seeds, UNSEEN) > THRESHOLD)).all()
-                for seeds in runs.values()
-            ),
-            control < FORMED,
-        ],
-        _all(runs),
-    )
-
-
-@claim(
-    "X4",
-    "The rectangle rule and balanced batches affect only how steady training is.",
-    paper="As the authors expected: with or without them a model generalises as well and about as soon, and with "
-    "them it has smaller setbacks.",
-    criteria=[
-        "in each setting, the four combinations' mean final accuracies are above 75% and within 10 points",
-        "in each setting, their median steps to come half way from chance to 100% are within a factor of 1.5",
-        "with both, the loss on unseen tasks has smaller setbacks than with neither, in each setting",
-    ],
-    departures=f"{TWO_SETTINGS} A batch holds two sequences for each of 32 tasks, where the paper's holds two for "
-    "each of 512. The models are small, and are trained with Muon.",
-    section="Do rectangles and balanced batches matter?",
-)
-def devices(study: Study) -> Finding:
-    cells = {name: study.cells(role) for role, name in CURRICULA.items()}
-    ends = {name: np.array([final(runs, UNSEEN).mean() for runs in one.values()]) for name, one in cells.items()}
-    jumps = {name: np.array([np.median(rises(runs, 0.5)) for runs in one.values()]) for name, one in cells.items()}
-    return Finding(
-        "For neither, rectangles, balanced batches and both. "
-        + " ".join(
-            f"{name.capitalize()}: accuracy {percent(ends[name])}, half way at step {number(jumps[name])}, with "
-            f"setbacks of {number([setbacks(runs).mean() for runs in one.values()], 3)}."
-            for name, one in cells.items()
-        ),
-        "With neither, the seeds are half way at step "
-        + " and at ".join(f"{number(rises(one['neither'], 0.5))} {name}" for name, one in cells.items())
-        + ".",
-        [
-            all(values.min() > THRESHOLD and np.ptp(values) <= 0.1 for values in ends.values()),
-            all(np.isfinite(steps).all() and steps.max() <= 1.5 * steps.min() for steps in jumps.values()),
-            all((setbacks(one["both"]) < setbacks(one["neither"])).all() for one in cells.values()),
-        ],
-        _all(*cells.values()),
-    )
-
-
-@claim(
-    "X5",
-    "MLPs speed learning, but attention alone can generalise.",
-    paper="With as many weights in attention alone, a model solves unseen tasks too, even with two blocks. It takes "
-    "longer.",
-    criteria=[
-        "an attention-only shape solves 75% of the matchable queries of unseen tasks and inputs",
-        "the one with two blocks does",
-        "the model with MLPs reaches 75% on unseen tasks in under half the steps of either",
-    ],
-    departures="Every shape has the recipe that was tuned for the model with MLPs, at p = 13. LayerNorm and softmax "
-    f"remain, and neither is linear. {SMALL}",
-    section="Are MLPs needed?",
-)
-def attention_only(study: Study) -> Finding:
-    control, wide, tall = study.shapes().values()
-    solves = [(final(runs, HARDEST) >= THRESHOLD).all() for runs in (wide, tall)]
-
-    def told(runs: list[Run]) -> str:
-        return (
-            f"({weights(runs[0]):,} weights): {percent(final(runs, HARDEST))} on unseen tasks and inputs, and 75% on "
-            f"unseen tasks at step {number(solved_at(runs))}."
-        )
-
-    return Finding(
-        f"Wide {told(wide)} Deep {told(tall)}",
-        f"With MLPs {told(control)}",
-        [any(solves), solves[0], 2 * solved_at(control) < np.minimum(solved_at(wide), solved_at(tall))],
-        control + wide + tall,
-    )
-
-
-@claim(
     "X6",
     "A model that memorises its tasks encodes them, and one that generalises does not.",
     paper="Han et al.'s decodability and task vectors find (a, b) before the phase transition. After it they find "
@@ -251,6 +120,3 @@ def concept_encoding(study: Study) -> Finding:
         ],
         few + many,
     )
-
-
-CLAIMS: dict[str, Claim[Study]] = gather(sys.modules[__name__])
