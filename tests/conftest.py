@@ -5,11 +5,12 @@ import sys
 import time
 from pathlib import Path
 
+import pydantic
 import pytest
 import torch
 from hypothesis import settings
 
-from grokking_book import modular
+from grokking_book import core, errors, modular
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("quick")
@@ -21,6 +22,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 def runs_folder(tmp_path, monkeypatch):
     """No test sees or touches the user's runs."""
     monkeypatch.setenv("GROKKING_BOOK_RUNS", str(tmp_path / "runs"))
+    errors.notice.cache_clear()
     return tmp_path / "runs"
 
 
@@ -38,6 +40,36 @@ def tiny_settings():
 @pytest.fixture
 def tiny(tiny_settings):
     return modular.RECIPES["modular-quick"].config.set(**tiny_settings, snapshots=[30])
+
+
+@pytest.fixture
+def own_task(monkeypatch):
+    """Declare a user's task of copying tokens, as each execution of a notebook's cell does, and give a tiny config."""
+    monkeypatch.setattr(core.TaskConfig, "kinds", dict(core.TaskConfig.kinds))
+
+    class CopyTask(core.Task):
+        def __init__(self, config):
+            self.shape = core.Shape(config.symbols, config.symbols, 4)
+
+        def batch(self, size, stage, generator):
+            return core.Batch(*[torch.randint(self.shape.inputs, (size, 4), generator=generator)] * 2)
+
+        def evaluate(self, model, final):
+            return {"symbols": self.shape.inputs}
+
+    class Base(core.TaskConfig):
+        kind = "copy"
+
+        def build(self):
+            return CopyTask(self)
+
+    def declare(symbols=3, **more):
+        fields = {"symbols": (int, symbols), **more}
+        core.TaskConfig.kinds["copy"] = pydantic.create_model("Copy", __base__=Base, __module__=__name__, **fields)
+        config = core.RunConfig(task=core.TaskConfig.kinds["copy"]())
+        return config.set(width=8, depth=1, steps=5, evaluations=1, mlp="none")
+
+    return declare
 
 
 @pytest.fixture

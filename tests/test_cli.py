@@ -1,12 +1,14 @@
 import io
 import json
 import random
+import re
 import sys
 
 import pytest
 import torch
 
-from grokking_book import cli
+from grokking_book import cli, concepts, lookup, modular
+from grokking_book.core import get_run
 
 
 @pytest.fixture
@@ -41,6 +43,15 @@ BAD = {
     "train modular --set seed": "KEY=VALUE",
     "train modular --set seed=1 --set seed=2": "twice",
     "train modular --set n_task=8": "Did you mean 'n_tasks'",
+    "train modular --set self=1": "Unknown setting 'self'",
+    "train modular --set steps=1,500": "without commas",
+    "train modular --set snapshots=[1,500]": "[1, 500] or [1500]",
+    "train regression --set loops=2 --set reembed=true": "reembed=true needs",
+    "show modular-0123456789ab": "No finished run",
+    "retrain modular-0123456789ab": "No finished run",
+    "show ~no-such-user/run": "~no-such-user",
+    "run 3 -p checkpoint ~no-such-user/a.pth": "~no-such-user",
+    "run 2 -p alphas [0,5]": "[0, 5] or [0.5]",
     "train modulr": "Did you mean 'modular'",
     "train modular --device gpu": "Unknown device 'gpu'",
     "train modular --device cuda:99": "cuda:99 is not available",
@@ -94,6 +105,33 @@ def test_train_then_show_its_folder(call, tiny_settings):
     assert {"path", "config", "metrics", "seconds", "flops"} <= trained.keys()
     assert trained.items() <= shown.items()
     assert (shown["p"], len(shown["ood_tasks"]), len(shown["test_inputs"])) == (7, 13, 8)
+
+
+def test_a_key_names_a_run_as_its_folder_does(call, tiny):
+    for run in (get_run(tiny), get_run(modular.RECIPES["modular"].config)):
+        for line in ("show --json", "predict --json", "train --json"):
+            by_key = call(line, run.key, stdin=b"1 2")[:2]
+            assert by_key == (0, call(line, run.path, stdin=b"1 2")[1])
+
+
+def test_a_records_key_can_be_shown_but_not_asked_to_predict(call):
+    key = concepts.Experiment().key
+    assert json.loads(call("show --json", key)[1])["model"] == "HuggingFaceTB/SmolLM2-135M"
+    assert call("predict", key)[0] == call("train", key)[0] == 2
+
+
+def test_every_key_that_the_book_offers_can_be_retrained(root):
+    pages = "".join(path.read_text() for path in (root / "book").glob("*.ipynb"))
+    keys = {key for line in re.findall(r"<code>grokking-book retrain ([\w -]+)</code>", pages) for key in line.split()}
+    assert modular.RECIPES["modular-quick"].config.key in keys  # which does not ship
+    assert {lookup.config_of(key).key for key in keys} == keys
+
+
+@pytest.mark.parametrize("line", ["sweep grid.csv", "sweep grid.csv --csv ./grid.csv"])
+def test_results_never_replace_the_sweep_file(call, tmp_path, line):
+    (tmp_path / "grid.csv").write_text("recipe: modular")
+    status, _, err = call(line)
+    assert (status, "--csv" in err, (tmp_path / "grid.csv").read_text()) == (2, True, "recipe: modular")
 
 
 def test_recipes(call):

@@ -1,7 +1,10 @@
 """The errors that a user can cause, and the wording they share."""
 
 import difflib
+import re
+import sys
 from collections.abc import Iterable
+from functools import cache
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -21,7 +24,7 @@ class DamagedError(InputError):
 
     def __str__(self) -> str:
         path, reason = self.args
-        return f"{path} is missing, truncated or damaged ({reason}). Restore it, or train again with --fresh."
+        return f"{path} is missing, truncated or damaged ({reason!s:.150}). Restore it, or train again with --fresh."
 
 
 class DivergedError(RuntimeError):
@@ -30,6 +33,12 @@ class DivergedError(RuntimeError):
 
 class ChapterError(RuntimeError):
     """A cell of a chapter failed."""
+
+
+@cache
+def notice(message: str) -> None:
+    """Tell the user of something that is allowed but probably not meant, once however many runs it concerns."""
+    print(f"Notice: {message}", file=sys.stderr, flush=True)
 
 
 def unknown(what: str, name: object, known: Iterable[str]) -> InputError:
@@ -54,6 +63,8 @@ def explain(error: "ValidationError") -> InputError:
             lines.append(f"{names[-1]} is missing.")
         elif (item["type"] == "value_error" and isinstance(item["input"], dict)) or not names:
             lines.append(reason)
+        elif item["type"] in ("int_parsing", "float_parsing") and re.search(r"\d,\d", str(item["input"])):
+            lines.append(f"{names[-1]}={item['input']!r:.60}: write a number without commas, as in 1500 or 0.3.")
         else:
             lines.append(f"{names[-1]}={item['input']!r:.60}: {reason[0].lower()}{reason[1:]}.")
     return InputError("\n".join(dict.fromkeys(lines)))

@@ -109,3 +109,15 @@ def test_a_misspelt_activation_is_refused():
     model, inputs = build()
     with pytest.raises(InputError, match=r"Did you mean 'blocks\.0\.pattern'"):
         run_with_cache(model, inputs, ["blocks.0.patern"])
+
+
+def test_a_cached_activation_is_changed_by_nothing_that_comes_later():
+    model, inputs = build()
+    output, same_tensor = "blocks.0.resid_post", "blocks.1.resid_pre"
+    _, clean = run_with_cache(model, inputs)
+    with hooks(model, {same_tensor: lambda stream: stream.mul_(2)}):
+        _, doubled = run_with_cache(model, inputs)
+    assert torch.equal(doubled[output], clean[output])
+    assert torch.equal(doubled[same_tensor], 2 * clean[output])
+    clean[same_tensor].zero_()
+    assert torch.equal(doubled[output], clean[output])

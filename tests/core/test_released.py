@@ -27,6 +27,13 @@ def test_a_run_opens_keeps_its_key_and_gives_the_same_outputs(runs_folder):
     assert run.task.evaluate(run.model(), final=True)["ood_test/loss"] == pytest.approx(1.91391, abs=1e-4)
 
 
+def test_a_run_of_the_users_own_task_is_found_only_while_its_defaults_are_the_same(own_task, runs_folder):
+    assert find_run(own_task(), weights=True).path == runs_folder / "copy-f03ab9bde9bb"
+    assert find_run(own_task(noise=(float, 0.1))) is None
+    assert find_run(own_task(symbols=4)) is None
+    assert Run.open(runs_folder / "copy-f03ab9bde9bb").model().shape.inputs == 3
+
+
 def test_a_record_opens_by_its_key():
     record = with_key("bitwise-7b94da04aa03")
     assert (record.config.model, record.config.condition, record.peak()) == ("openai-community/gpt2", "named", 8)

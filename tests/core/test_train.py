@@ -1,13 +1,16 @@
 import json
 import subprocess
 import sys
+import time
+from types import SimpleNamespace
 
+import psutil
 import pytest
 import torch
 
-from grokking_book import catalogue
-from grokking_book.core import DivergedError, InputError, get_run, train
-from grokking_book.core.files import read_tensors
+from grokking_book import catalogue, modular
+from grokking_book.core import DivergedError, InputError, cost, get_run, train
+from grokking_book.core.files import read_tensors, write_tensors
 from grokking_book.core.step import Stepper
 
 
@@ -46,9 +49,62 @@ def test_an_interrupted_run_resumes_exactly(tiny, changes, monkeypatch, capsys):
             get_run(config, fresh=True)
     assert get_run(config).history == whole.history, "the earlier run must survive a failed retraining"
     resumed = get_run(config, fresh=True)
-    assert "Resuming from step 100" in capsys.readouterr().err
+    assert "Resuming from step 110" in capsys.readouterr().err
     assert resumed.history == whole.history
     assert all(map(torch.equal, resumed.model().parameters(), weights.parameters()))
+
+
+def test_slow_steps_are_saved_by_the_clock_and_a_stage_is_still_judged_on_all_its_steps(tiny, monkeypatch, capsys):
+    config, step, scores, taken = tiny.set(steps=30, curriculum=[{"lines": 1}]), Stepper.__call__, [], []
+
+    def a_second_each(self, number, stage):
+        taken.append(number)
+        if len(taken) == 24:
+            raise KeyboardInterrupt
+        return step(self, number, stage)
+
+    monkeypatch.setattr(modular.ModularTask, "passed", lambda self, stage, score, progress: scores.append(score))
+    whole = get_run(config)
+    monkeypatch.setattr(Stepper, "__call__", a_second_each)
+    monkeypatch.setattr(train, "time", SimpleNamespace(**vars(time) | {"monotonic": lambda: len(taken)}))
+    with pytest.raises(KeyboardInterrupt):
+        get_run(config, fresh=True)
+    assert get_run(config, fresh=True).history == whole.history
+    assert "Resuming from step 20" in capsys.readouterr().err
+    assert scores[2:] == scores[:2]
+
+
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
+def test_training_works_with_gradients_off_and_leaves_them_off(tiny, mode):
+    usual = get_run(tiny)
+    with mode():
+        assert get_run(tiny, fresh=True).history == usual.history
+        assert not torch.is_grad_enabled()
+
+
+@pytest.mark.parametrize(
+    ("recipe", "changes", "message"),
+    [
+        ("modular", {"width": 4096, "depth": 32, "mlp_ratio": 4}, "103.1 GB.*width"),
+        ("modular", {"batch": 65_536, "examples": 512}, "GB.*batch"),
+        ("modular", {"eval_size": 10**6, "examples": 512}, "98.3 GB.*eval_size"),
+        ("composition-paper", {"width": 3072, "depth": 64}, "GB.*width"),
+    ],
+)
+def test_what_cannot_fit_in_memory_is_refused_with_its_size(recipe, changes, message, monkeypatch, runs_folder):
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=16e9))
+    monkeypatch.setattr(train.Trainer, "__init__", None)
+    with pytest.raises(InputError, match=message):
+        get_run(catalogue.RECIPES[recipe].config.set(**changes), device="cpu")
+    assert not runs_folder.exists()
+
+
+@pytest.mark.parametrize("name", ["composition", "comparison", "complex"])
+@pytest.mark.parametrize("changes", [{}, {"name_sharing": 2, "end_token": True}])
+def test_a_worlds_outline_gives_about_its_cost(name, changes):
+    config = catalogue.RECIPES[name].config.set(**changes)
+    rough = cost.model_flops(config, *cost.sizes(config.task)) + cost.optimizer_flops(config)
+    assert rough == pytest.approx(cost.step_flops(config), rel=0.2)
 
 
 def test_divergence_stops_the_run_and_keeps_good_weights(tiny, runs_folder):
@@ -59,10 +115,11 @@ def test_divergence_stops_the_run_and_keeps_good_weights(tiny, runs_folder):
     assert all(value.isfinite().all() for path in kept for value in read_tensors(path)[0].values())
 
 
-def test_a_truncated_checkpoint_is_named_and_fresh_starts_over(tiny, runs_folder):
+@pytest.mark.parametrize("length", [9, None])
+def test_a_truncated_or_foreign_checkpoint_is_named_and_fresh_starts_over(tiny, runs_folder, length):
     folder = runs_folder / f"{tiny.key}.partial"
-    folder.mkdir(parents=True)
-    (folder / train.CHECKPOINT).write_bytes(b"\x40\0\0\0\0\0\0\0{")
+    write_tensors(folder / train.CHECKPOINT, {"other": torch.zeros(2)})
+    (folder / train.CHECKPOINT).write_bytes((folder / train.CHECKPOINT).read_bytes()[:length])
     with pytest.raises(InputError, match=r"checkpoint\.safetensors is missing, truncated"):
         get_run(tiny)
     assert get_run(tiny, fresh=True).metrics["step"] == 60

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from grokking_book.core import InputError
+from grokking_book.reasoning.world import World
 from grokking_book.sweep import describe, read_sweep
 
 
@@ -61,15 +62,64 @@ REFUSED = {
     "grid: {lr: []}": "no values for 'lr'",
     "grid: {p: [7, 12]}": "p=12",
     "grid: [1]": "grid=",
+    "grid: {steps: [2,500]}": r"could be \[2, 500\] or \[2500\]",
+    "grid: {steps: [1,000, 20,000]}": r"or \[1000, 20000\]",
+    "grid: {weight_decay: [0,25, 1,5]}": r"or \[0.25, 1.5\]",
+    "grid: {alpha: [0,6]}": r"or \[0.6\]",
+    "set: {snapshots: [1,200]}": r"or \[1200\]",
+    "set: {steps: 1,500}": "line 2: 500 is not a name. Write numbers without commas",
+    "set:\n  lr: 0,003": "without commas",
+    "set: {self: 1}": "Unknown setting 'self'",
+    "set: {steps: !!int many}": "line 2: the value cannot be read as int",
+    "set: {tied: !!bool maybe}": "cannot be read as bool",
+    "set: {lr: !!timestamp now}": "cannot be read as timestamp",
+    "set: !!map [1]": "cannot be read as map",
+    "set: !!seq 1": "line 2",
+    "seeds: &a [*a]": "aliases",
+    "seeds: [&n0 [0, 0], " + ", ".join(f"&n{n + 1} [*n{n}, *n{n}]" for n in range(40)) + "]": "aliases",
+    "seeds: " + "[" * 1000 + "]" * 1000: "nested too deeply",
     "set: {lr: 1": "line 2",
     f"grid: {json.dumps(dict.fromkeys(AXES, tuple(range(1, 11))))}": "100,000,000 runs",
 }
 
 
-@pytest.mark.parametrize("text", REFUSED)
+@pytest.mark.parametrize("text", REFUSED, ids=lambda text: text[:40])
 def test_a_bad_file_is_refused(read, text):
     with pytest.raises(InputError, match=REFUSED[text]):
         read(f"recipe: modular\n{text}").configs()
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("depth", "[2,4]"),
+        ("depth", "[1,5]"),
+        ("seed", "[0,1]"),
+        ("warmup", "[0,100]"),
+        ("n_tasks", "[8,128]"),
+        ("batch", "[64,128]"),
+        ("steps", "[100,200]"),
+        ("steps", "[1, 500]"),
+        ("weight_decay", "[0,0.3]"),
+        ("weight_decay", "[0, 3]"),
+        ("weight_decay", "[1,2]"),
+    ],
+)
+def test_a_list_that_is_unlikely_to_be_one_number_stays_a_list(read, name, text):
+    configs = read(f"recipe: modular\ngrid:\n  {name}: {text}").configs()
+    assert [config.flat()[name] for config in configs] == json.loads(text)
+
+
+def test_aliases_and_merges_still_work(read):
+    [config] = read("recipe: modular\nset: {<<: {steps: &n 50}, warmup: *n}").configs()
+    assert (config.train.steps, config.train.warmup) == (50, 50)
+
+
+def test_a_dry_run_builds_no_world_and_says_what_cannot_fit(read, monkeypatch, capsys):
+    monkeypatch.setattr(World, "__init__", None)
+    text = "recipe: comparison-paper\nreseed_data: true\nseeds: [5, 6]\nset: {batch: 65536, depth: 64, loops: 32}"
+    assert "2 runs, 2 to train" in describe(read(text), device="cpu")
+    assert "GB of memory" in capsys.readouterr().err
 
 
 def test_a_dry_run_lists_and_estimates_but_does_not_train(read, runs_folder):

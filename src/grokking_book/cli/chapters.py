@@ -19,7 +19,7 @@ from nbformat import NotebookNode
 
 from ..core.files import write_bytes
 from ..core.progress import say
-from ..core.yamlfile import parse_value
+from ..core.yamlfile import parse_value, refuse_ambiguous
 from ..errors import ChapterError, InputError, unknown
 
 _PACKAGE = Path(__file__).parents[1]
@@ -103,9 +103,14 @@ def rerun(chapter: str, parameters: Mapping[str, Any], out: Path) -> tuple[Path,
         if name not in declared:
             raise unknown("parameter", name, declared)
         given[name] = parse_value(value) if isinstance(value, str) and not isinstance(declared[name], str) else value
-    # The chapter's own check, run here so that a bad value need not wait for a kernel.
-    for code in _tagged(notebook, "check"):
-        exec(code, declared | given)
+
+    def check(changes: dict[str, Any]) -> None:
+        """The chapter's own check, run here so that a bad value need not wait for a kernel."""
+        for code in _tagged(notebook, "check"):
+            exec(code, declared | given | changes)
+
+    refuse_ambiguous(given, check)
+    check({})
     if out.resolve() == BOOK.resolve():
         raise InputError(f"--out {out} would overwrite the book's own notebook. Choose another folder.")
     existing = next(folder for folder in (out.absolute(), *out.absolute().parents) if folder.exists())

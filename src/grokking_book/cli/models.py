@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from ..errors import InputError, unknown
+from ..errors import InputError
 from .common import Device, Fresh, Json, named_once, report, table
 
 if TYPE_CHECKING:
+    from ..core.jobs import Stored
     from ..core.store import Run
 
-RunName = Annotated[str, Argument(metavar="RUN", help="A recipe, a run's folder, or a checkpoint of He et al.")]
+RunName = Annotated[str, Argument(metavar="RUN", help="A recipe, a key, a run's folder, or a checkpoint of He et al.")]
 
 
 def _run_table(run: "Run") -> str:
@@ -22,23 +23,18 @@ def _run_table(run: "Run") -> str:
     return f"{rows}\n\nWarning: {run.missed_stage}" if run.missed_stage else rows
 
 
-def _open(name: str, weights: bool) -> "Run | Path":
-    """The run that a name stands for, or the path of what should be the authors' checkpoint."""
-    from ..catalogue import RECIPES
-    from ..core.runs import get_run
-    from ..core.store import Run
+def _open(name: str, weights: bool) -> "Stored | Path":
+    """The result that a name stands for, or the path of what should be the authors' checkpoint."""
+    from ..core.config import JobConfig
+    from ..core.jobs import Job
+    from ..lookup import look_up
 
-    if name in RECIPES:
-        return get_run(RECIPES[name].config, weights=weights)
-    path = Path(name).expanduser()
-    if path.is_dir():
-        run = Run.open(path)
-        return get_run(run.config, weights=True) if weights and not run.snapshots else run
-    if path.exists():
-        return path
-    if path.suffix or len(path.parts) > 1:
-        raise InputError(f"{name} does not exist. Give a recipe, a run's folder or a checkpoint file.")
-    raise unknown("recipe", name, RECIPES)
+    found = look_up(name)
+    if isinstance(found, JobConfig):
+        return Job.of(found).get("last" if weights else "metrics")
+    if weights and not isinstance(found, Path) and not found.holds("last"):
+        return Job.of(found.config).get("last")
+    return found
 
 
 def recipes(as_json: Json = False) -> None:
@@ -59,7 +55,7 @@ def recipes(as_json: Json = False) -> None:
 
 
 def train(
-    name: Annotated[str, Argument(metavar="RECIPE")],
+    name: Annotated[str, Argument(metavar="RECIPE", help="Or a run's key or folder, for its settings.")],
     changes: Annotated[
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. Repeatable.")
     ] = None,
@@ -68,9 +64,10 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Train a recipe, unless its run is stored. An interrupted run resumes."""
-    from ..catalogue import recipe
+    from ..core.config import RunConfig
     from ..core.runs import get_run
-    from ..core.yamlfile import parse_value
+    from ..core.yamlfile import parse_value, refuse_ambiguous
+    from ..lookup import config_of
 
     pairs = []
     for change in changes or []:
@@ -78,13 +75,18 @@ def train(
         if not equals:
             raise InputError(f"--set {change} has no value. Write it as KEY=VALUE.")
         pairs.append((key.strip(), text))
-    config = recipe(name).config.set(**{key: parse_value(text) for key, text in named_once(pairs).items()})
-    trained = get_run(config, weights=True, fresh=fresh, device=device)
+    start, values = config_of(name), {key: parse_value(text) for key, text in named_once(pairs).items()}
+    if not isinstance(start, RunConfig):
+        raise InputError(f"{name} measures a pretrained model. Repeat it with: grokking-book retrain {name}")
+    refuse_ambiguous(values, lambda other: start.set(**values | other))
+    trained = get_run(start.set(**values), weights=True, fresh=fresh, device=device)
     report(trained.summary(), as_json, _run_table(trained))
 
 
 def show(name: RunName, as_json: Json = False) -> None:
     """Print a run's settings and final metrics; with --json, its splits too."""
+    from ..core.files import plain
+    from ..core.store import Run
     from ..modular import load_checkpoint
 
     found = _open(name, weights=False)
@@ -95,9 +97,13 @@ def show(name: RunName, as_json: Json = False) -> None:
         report(
             known | {"config": {"model": dict(model.config)}} | unrecorded, as_json, table(known | dict(model.config))
         )
+    elif not isinstance(found, Run):
+        row = {"path": str(found.path), **plain(found.row())}
+        report(row, as_json, table(row))
     else:
-        if found.snapshots:
-            found.model()  # a damaged run should not look healthy
+        found.check_weights()  # a damaged run should not look healthy
+        if found.holds("last"):
+            found.model()
         settings = {key: len(value) if key == "curriculum" else value for key, value in found.config.flat().items()}
         report(found.summary() | found.task.describe(), as_json, f"{table(settings)}\n\n{_run_table(found)}")
 
@@ -109,12 +115,17 @@ def predict(
 ) -> None:
     """Answer prompts with a modular model."""
     from ..core.files import decode, read_text
+    from ..core.store import Run
     from ..modular import ModularConfig, answer_prompts, load_checkpoint
 
     found = _open(name, weights=True)
-    if not isinstance(found, Path) and not isinstance(found.config.task, ModularConfig):
-        raise InputError(f"{name} is a {found.config.task.kind} run, and predict needs a modular one.")
-    model = load_checkpoint(found) if isinstance(found, Path) else found.model()
+    if isinstance(found, Path):
+        model = load_checkpoint(found)
+    elif isinstance(found, Run) and isinstance(found.config.task, ModularConfig):
+        model = found.model()
+    else:
+        kind = found.config.task.kind if isinstance(found, Run) else "pretrained model's"
+        raise InputError(f"{name} is a {kind} run, and predict needs a modular one.")
     text = decode(sys.stdin.buffer.read(), "The input") if file in (None, Path("-")) else read_text(file)
     answers = answer_prompts(model, text)
     report(

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from ..errors import InputError
 from .common import Device, Fresh, Jobs
 
 
@@ -27,13 +28,15 @@ def sweep(
         print(describe(plan, jobs, device, fresh))
         return
     table = csv or Path(f"{file.stem}.csv")
+    if table.exists() and table.samefile(file):
+        raise InputError(f"The results would overwrite the sweep file, {file}. Choose another file with --csv.")
     failed = run_sweep(plan, table, jobs=jobs, slurm=slurm, device=device, fresh=fresh, ship=ship)
     print(table)
     raise typer.Exit(1 if failed else 0)
 
 
 def retrain(
-    keys: Annotated[list[str], Argument(metavar="KEY...", help="Runs, as named under a figure or on the scorecard.")],
+    keys: Annotated[list[str], Argument(metavar="KEY...", help="Keys as the book prints them, recipes or folders.")],
     jobs: Jobs = None,
     device: Device = "auto",
 ) -> None:

@@ -31,6 +31,13 @@ class RegressionConfig(TaskConfig):
     def dimensions(self) -> int:
         return self.rank * (self.n_bases if self.mixture == "disjoint" else 4)
 
+    def idle(self) -> dict[str, str]:
+        unhinted = {} if self.hint else dict.fromkeys(("hint_until", "curriculum_decay"), "hint=0")
+        return unhinted | {"tied": "a regression has no token embedding"}
+
+    def evaluation_bytes(self) -> int:
+        return self.eval_size * self.n_bases * self.examples * self.dimensions * 4
+
     @model_validator(mode="after")
     def _bases_fit(self) -> Self:
         if self.mixture == "families" and self.n_bases != len(FAMILIES):
@@ -51,3 +58,6 @@ class BitwiseConfig(TaskConfig):
     shots: int = Field(4, ge=1, le=16, description="examples before the last query")
     eval_size: int = Field(100, ge=12, le=2000, description="test prompts for each operator")
     data_seed: int = Field(0, ge=0, le=MAX_SEED, description="for the test prompts")
+
+    def idle(self) -> dict[str, str]:
+        return {"curriculum_decay": "there is no curriculum"}

@@ -43,11 +43,11 @@ def patch(value: Tensor | float, index: tuple[int | slice, ...] = ()) -> Hook:
 def run_with_cache(
     model: Transformer, inputs: Tensor, names: Iterable[str] | None = None
 ) -> tuple[Tensor, dict[str, Tensor]]:
-    """The model's output and the named activations (all of them by default), on the CPU."""
+    """The model's output and copies of the named activations (all of them by default), on the CPU."""
     cache: dict[str, Tensor] = {}
 
     def keep(name: str) -> Hook:
-        return lambda activation: cache.update({name: activation.cpu()})
+        return lambda activation: cache.update({name: activation.to("cpu", copy=True)})
 
     with hooks(model, {name: keep(name) for name in (model.activation_names() if names is None else names)}):
         return model(inputs.to(model.device)).cpu(), cache

@@ -1,9 +1,10 @@
 """What a run is: a validated, frozen description of its task, model, training and seed."""
 
 import hashlib
+import inspect
 import json
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Self
 
@@ -14,13 +15,14 @@ from pydantic import (
     Field,
     PositiveInt,
     SerializeAsAny,
+    TypeAdapter,
     ValidationError,
     field_validator,
     model_validator,
 )
 
 from .. import papers
-from ..errors import explain, unknown
+from ..errors import explain, notice, unknown
 
 # Raise this when a change makes the same config train differently. It is part of every run's key.
 TRAINING_VERSION = 1
@@ -49,6 +51,24 @@ class Settings(BaseModel):
             raise ValueError("should be a number")
         return value
 
+    @field_validator("*")
+    @classmethod
+    def _one_zero(cls, value: Any) -> Any:
+        """-0.0 would have a key of its own."""
+        return value + 0.0 if type(value) is float else value
+
+    @classmethod
+    def _typed(cls, name: str, value: Any) -> Any:
+        """A value in its setting's type, so that "31" and 31.0 are 31. One that does not fit is left for `parse`."""
+        try:
+            return TypeAdapter(cls.model_fields[name].annotation or Any).validate_python(value)
+        except (KeyError, ValidationError):
+            return value
+
+    def idle(self) -> dict[str, str]:
+        """The settings that can have no effect beside the others, each with the reason."""
+        return {}
+
     @classmethod
     def parse(cls, values: Any) -> Self:
         """Validate `values`, turning any complaint into a short `InputError`."""
@@ -72,9 +92,21 @@ class JobConfig(Settings):
         """Every setting by the name that `set` takes."""
         return dict(self)
 
-    def set(self, **changes: Any) -> Self:
+    def set(self, /, **changes: Any) -> Self:
         """A validated copy with some settings changed."""
-        return self.parse(self.to_dict() | changes)
+        return self._changed(self.to_dict() | changes, changes)
+
+    def _changed(self, values: dict[str, Any], names: Iterable[str]) -> Self:
+        config, before = self.parse(values), self.flat()
+        after = config.flat()
+        config._notice_idle(name for name in names if after[name] != before[name])
+        return config
+
+    def _notice_idle(self, given: Iterable[str]) -> None:
+        idle = self.idle()
+        for name in given:
+            if name in idle:
+                notice(f"{name} has no effect, because {idle[name]}.")
 
     @property
     @abstractmethod
@@ -123,6 +155,18 @@ class ModelConfig(Settings):
     def layers(self) -> int:
         return self.depth * self.loops
 
+    def idle(self) -> dict[str, str]:
+        idle = {}
+        if self.loops == 1:
+            idle["reembed"] = "loops=1 makes only one pass"
+        if self.mlp == "none":
+            idle |= dict.fromkeys(("mlp_ratio", "shrink_mlp_init"), "mlp=none")
+        if self.positions == "learned":
+            idle |= dict.fromkeys(("rotary_base", "rotary_speed"), "positions=learned")
+        elif self.width == 2 * self.heads:
+            idle["rotary_base"] = "a head of size 2 has only one rotation"
+        return idle
+
     @model_validator(mode="after")
     def _heads_fit(self) -> Self:
         unit = self.heads * (2 if self.positions == "rotary" else 1)
@@ -149,6 +193,25 @@ class TrainConfig(Settings):
     evaluations: int = Field(20, ge=1, le=10_000, description="evaluations, besides that at step 0")
     spacing: Literal["even", "log"] = Field("even", description="of the evaluations: even, or log from step 100 on")
     snapshots: tuple[PositiveInt, ...] = Field((), description="steps whose weights are kept, besides the last")
+
+    @property
+    def kept_steps(self) -> list[int]:
+        """The steps whose weights a run keeps."""
+        return sorted({step for step in self.snapshots if step < self.steps} | {self.steps})
+
+    def idle(self) -> dict[str, str]:
+        idle = {}
+        if self.schedule != "linear":
+            idle["cooldown"] = f"schedule={self.schedule}"
+        if self.schedule == "constant":
+            idle["final_lr"] = "schedule=constant"
+        elif self.final_lr == 1:
+            idle |= dict.fromkeys(("schedule", "cooldown"), "final_lr=1 keeps the rate constant")
+        if self.evaluations == 1:
+            idle["spacing"] = "evaluations=1"
+        if self.snapshots and self.kept_steps == [self.steps]:
+            idle["snapshots"] = "none of them comes before the last step"
+        return idle
 
     @field_validator("betas")
     @classmethod
@@ -178,6 +241,21 @@ class TaskConfig(Settings):
         """Settings that should follow from `changes`, unless the user gave them too."""
         return {}
 
+    def outline(self) -> tuple[Shape, int] | None:
+        """For a task that is slow to build: about its shape, and how many answers a sequence has. For estimates."""
+        return None
+
+    def evaluation_bytes(self) -> int:
+        """The memory that the task's evaluation data needs, where settings can make that large."""
+        return 0
+
+    def _own_settings(self) -> dict[str, Any]:
+        """The settings that a user's own class declares, as JSON values."""
+        theirs = [base for base in type(self).__mro__ if not base.__module__.startswith(f"{papers.__package__}.")]
+        names = {name for base in theirs for name in inspect.get_annotations(base)} & type(self).model_fields.keys()
+        typed = {name: self._typed(name, getattr(self, name)) for name in names}  # a default is not validated
+        return self.model_copy(update=typed).model_dump(mode="json", include=names) if names else {}
+
 
 class RunConfig(JobConfig):
     """Everything that decides what training produces."""
@@ -193,12 +271,36 @@ class RunConfig(JobConfig):
         if not isinstance(task, dict):
             return task
         values = dict(task)
-        kind = values.pop("kind", None)
+        kind = str(values.pop("kind", None))
         if kind not in TaskConfig.kinds:
             papers.modules()
         if kind not in TaskConfig.kinds:
             raise ValueError(str(unknown("kind of task", kind, TaskConfig.kinds)))
         return TaskConfig.kinds[kind].model_validate(values)
+
+    @field_validator("task")
+    @classmethod
+    def _kind_is_its_own(cls, task: TaskConfig) -> TaskConfig:
+        """A class that builds another task under its parent's kind would be given its parent's runs."""
+        for base in type(task).__mro__:
+            if "kind" in vars(base):
+                return task
+            if vars(base).keys() & {"build", "builder"}:
+                break
+        raise ValueError(f"a task of your own needs a name, so give {type(task).__name__} a line such as kind = 'mine'")
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _notice_in_parts(cls, values: Any, validate: Callable[[Any], Self]) -> Self:
+        """As `set` does, for settings that are given as in `RunConfig(model=ModelConfig(reembed=True))`."""
+        config = validate(values)
+        for part in values.values() if isinstance(values, dict) else ():
+            if isinstance(part, Settings):
+                config._notice_idle(part.model_dump(exclude_defaults=True))
+        return config
+
+    def idle(self) -> dict[str, str]:
+        return self.task.idle() | self.model.idle() | self.train.idle()
 
     def to_dict(self, exclude_defaults: bool = False) -> dict[str, Any]:
         """Plain JSON values, which `RunConfig.parse` reads back."""
@@ -209,21 +311,28 @@ class RunConfig(JobConfig):
         """Every setting by the name that `set` takes."""
         return {"seed": self.seed, **dict(self.task), **dict(self.model), **dict(self.train)}
 
-    def set(self, **changes: Any) -> Self:
+    def set(self, /, **changes: Any) -> Self:
         """A validated copy with some settings changed, such as `config.set(p=11, depth=4)`."""
         values = self.to_dict()
         homes = {name: values[part] for part in ("task", "model", "train") for name in dict(getattr(self, part))}
         homes["seed"] = values
-        for name, value in (self.task.implied(changes) | changes).items():
+        implied = self.task.implied({name: self.task._typed(name, value) for name, value in changes.items()})
+        for name, value in (implied | changes).items():
             if name not in homes:
                 raise unknown("setting", name, homes)
             homes[name][name] = value
-        return self.parse(values)
+        return self._changed(values, changes)
 
     @property
     def key(self) -> str:
-        """The run's folder name. Defaults are left out, so that adding a field does not change it."""
-        return key_of(self.task.kind, TRAINING_VERSION, self.to_dict(exclude_defaults=True))
+        """The run's folder name.
+
+        The library's defaults are left out, so that a release can add a setting. Those of a user's own task count,
+        because the user can edit them.
+        """
+        values = self.to_dict(exclude_defaults=True)
+        values["task"] |= self.task._own_settings()
+        return key_of(self.task.kind, TRAINING_VERSION, values)
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,43 @@
-"""What training costs, in floating-point operations and in time."""
+"""What training costs, in floating-point operations, in time and in memory."""
 
 import time
 from functools import cache, lru_cache
+from typing import NamedTuple
 
+import psutil
 import torch
 
-from .config import RunConfig, Shape
+from ..errors import InputError
+from .config import RunConfig, Shape, TaskConfig
 from .optim import NEWTON_SCHULZ_STEPS
 
 # For estimates only: the share of the matmul peak that a step reaches, and a floor for its overheads.
 EFFICIENCY = {"cpu": 0.5, "cuda": 0.25, "mps": 0.25}
 OVERHEAD_SECONDS = 0.003
+MLP_MATRICES = {"none": 0, "relu": 2, "gelu": 2, "swiglu": 3}
+
+
+class Sizes(NamedTuple):
+    """What a task adds to the cost of a step."""
+
+    shape: Shape
+    length: int  # tokens in a sequence
+    answers: int  # positions that the loss reads
+
+
+@lru_cache(maxsize=64)
+def _built_sizes(config: TaskConfig, stage: int | None) -> Sizes:
+    task = config.build()
+    length = task.batch(1, task.stages if stage is None else stage, torch.Generator()).inputs.shape[1]
+    return Sizes(task.shape, length, len(range(length)[task.answers]))
+
+
+def sizes(config: TaskConfig) -> Sizes:
+    """For estimates. A task that has an outline is not built."""
+    if outline := config.outline():
+        shape, answers = outline
+        return Sizes(shape, shape.context, answers)
+    return _built_sizes(config, None)
 
 
 def model_flops(config: RunConfig, shape: Shape, length: int, answers: int) -> int:
@@ -20,7 +47,7 @@ def model_flops(config: RunConfig, shape: Shape, length: int, answers: int) -> i
     attention needs half of its square.
     """
     model, width = config.model, config.model.width
-    mlp = {"none": 0, "swiglu": 3}.get(model.mlp, 2) * model.mlp_ratio * width**2
+    mlp = MLP_MATRICES[model.mlp] * model.mlp_ratio * width**2
     each_token, each_query = 2 * width**2, 2 * width**2 + mlp + length * width
     products = model.layers * length * each_token + ((model.layers - 1) * length + answers) * each_query
     products += answers * width * shape.outputs + shape.vectors * length * shape.inputs * width
@@ -32,16 +59,14 @@ def optimizer_flops(config: RunConfig) -> int:
     if config.train.optimizer != "muon":
         return 0
     model = config.model
-    long_sides = [1] * 4 + [model.mlp_ratio] * {"none": 0, "swiglu": 3}.get(model.mlp, 2)
+    long_sides = [1] * 4 + [model.mlp_ratio] * MLP_MATRICES[model.mlp]
     return model.depth * NEWTON_SCHULZ_STEPS * sum(2 * (2 * side + 1) for side in long_sides) * model.width**3
 
 
 @lru_cache(maxsize=64)
 def step_flops(config: RunConfig, stage: int | None = None) -> int:
     """Matmul operations of a whole step at a curriculum stage; by default, after the curriculum."""
-    task = config.task.build()
-    length = task.batch(1, task.stages if stage is None else stage, torch.Generator()).inputs.shape[1]
-    return model_flops(config, task.shape, length, len(range(length)[task.answers])) + optimizer_flops(config)
+    return model_flops(config, *_built_sizes(config.task, stage)) + optimizer_flops(config)
 
 
 def wait_for(device: torch.device) -> None:
@@ -72,7 +97,38 @@ def rough_rate(device: torch.device) -> float:
 
 
 def estimate_seconds(config: RunConfig, device: torch.device) -> float:
-    return config.train.steps * (step_flops(config) / rough_rate(device) + OVERHEAD_SECONDS)
+    flops = model_flops(config, *sizes(config.task)) + optimizer_flops(config)
+    return config.train.steps * (flops / rough_rate(device) + OVERHEAD_SECONDS)
+
+
+def least_bytes(config: RunConfig) -> dict[str, int]:
+    """The memory that training needs at the very least, by what would reduce it."""
+    model, (shape, length, answers) = config.model, sizes(config.task)
+    widths = 4 + MLP_MATRICES[model.mlp] * model.mlp_ratio  # of a block's matrices, and of what they produce
+    weights = model.depth * widths * model.width**2 + shape.inputs * model.width
+    activations = (model.layers - 1) * length * widths * model.width + length * 4 * model.width
+    return {
+        "width, depth or mlp_ratio": 12 * weights,  # each in float32, with its gradient and its momentum
+        "batch or sequence": config.train.batch * (2 * activations + 8 * answers * shape.outputs),
+        "eval_size": config.task.evaluation_bytes(),
+    }
+
+
+def check_memory(config: RunConfig, device: torch.device) -> None:
+    """Refuse settings that are each within their limit, but together cannot fit."""
+    needs = least_bytes(config)
+    if device.type == "cuda":
+        del needs["eval_size"]  # evaluation data goes to the GPU a part at a time
+        memory = torch.cuda.get_device_properties(device).total_memory
+    else:
+        memory = psutil.virtual_memory().total
+    # The three peak at different moments, so only the largest is certain.
+    remedy, most = max(needs.items(), key=lambda item: item[1])
+    if most > memory:
+        raise InputError(
+            f"{config.key} needs at least {most / 1e9:,.1f} GB of memory, and {device} has {memory / 1e9:,.1f} GB. "
+            f"Use a smaller {remedy}."
+        )
 
 
 def duration(seconds: float) -> str:

@@ -4,14 +4,25 @@ import codecs
 import json
 import os
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import safetensors.torch
+from pydantic import ValidationError
 from torch import Tensor
 
-from ..errors import DamagedError, InputError
+from ..errors import DamagedError, InputError, explain
+
+
+def typed_path(text: str | Path) -> Path:
+    """A path as a person gives it, in which ~ is their home folder."""
+    try:
+        return Path(text).expanduser()
+    except RuntimeError:
+        raise InputError(f"{text} starts with the home of an unknown user. For your own, start with ~/.") from None
 
 
 def decode(content: bytes, source: object) -> str:
@@ -37,6 +48,7 @@ def write_bytes(path: Path, content: bytes) -> None:
     try:
         with partial.open("wb") as file:
             file.write(content)
+            file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
     finally:
@@ -57,11 +69,22 @@ def write_json(path: Path, value: Any, indent: int | None = None) -> None:
     write_bytes(path, json.dumps(value, indent=indent, allow_nan=False).encode() + b"\n")
 
 
-def read_json(path: Path) -> Any:
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Whatever goes wrong in making sense of a stored file is reported as damage to it."""
     try:
-        return json.loads(path.read_bytes())
-    except (OSError, ValueError) as error:
+        yield
+    except DamagedError:
+        raise
+    except ValidationError as error:
+        raise DamagedError(path, str(explain(error)).splitlines()[0].rstrip(".")) from None
+    except (OSError, ValueError, LookupError, TypeError, RuntimeError, safetensors.SafetensorError) as error:
         raise DamagedError(path, error) from None
+
+
+def read_json(path: Path) -> Any:
+    with reading(path):
+        return json.loads(path.read_bytes(), parse_constant=int)  # which refuses NaN, as `write_json` does
 
 
 def write_tensors(path: Path, tensors: dict[str, Tensor], notes: Any = None) -> None:
@@ -70,12 +93,15 @@ def write_tensors(path: Path, tensors: dict[str, Tensor], notes: Any = None) -> 
 
 
 def read_tensors(path: Path) -> tuple[dict[str, Tensor], Any]:
-    try:
-        with safetensors.safe_open(path, "pt") as file:
-            tensors = {name: file.get_tensor(name).clone() for name in list(file.keys())}
-            return tensors, json.loads((file.metadata() or {}).get("notes", "null"))
-    except (OSError, ValueError, safetensors.SafetensorError) as error:
-        raise DamagedError(path, error) from None
+    with reading(path), safetensors.safe_open(path, "pt") as file:
+        tensors = {name: file.get_tensor(name).clone() for name in list(file.keys())}
+        return tensors, json.loads((file.metadata() or {}).get("notes", "null"))
+
+
+def check_tensors(path: Path) -> None:
+    """Refuse a file that is not whole. Its header says how long it should be, so the rest is not read."""
+    with reading(path), safetensors.safe_open(path, "pt"):
+        pass
 
 
 def plain(value: Any) -> Any:

@@ -83,6 +83,9 @@ class Job(ABC, Generic[Config, Result]):
     def ship(self, result: Result, keep: Keep) -> None:
         """Make the package's copy hold exactly so much of a result."""
 
+    def check(self, device: torch.device) -> None:
+        """Refuse, before any work, what cannot be made here."""
+
     def stored_in(self, root: Path) -> Result | None:
         path = self.path(root, self.config.key)
         return self.open(path) if path.exists() else None
@@ -97,10 +100,12 @@ class Job(ABC, Generic[Config, Result]):
         where, path = choose_device(device), self.path(user_runs(), self.config.key)
         if not fresh and (result := self.find(needs)):
             return result
+        self.check(where)
         with lock(path):
             if not fresh and (result := self.find(needs)):  # made while this process waited
                 return result
-            self.make(path, where, fresh)
+            with torch.inference_mode(False), torch.enable_grad():  # many notebooks turn gradients off
+                self.make(path, where, fresh)
             return self.open(path)
 
 

@@ -1,14 +1,15 @@
 """Training as a job: from a config to a run."""
 
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import torch
 
 from ..errors import DamagedError, InputError
 from . import store
-from .config import RunConfig
-from .cost import duration, estimate_seconds
+from .config import TRAINING_VERSION, RunConfig, key_of
+from .cost import check_memory, duration, estimate_seconds, sizes
 from .files import read_tensors, replace_folder, write_json, write_tensors
 from .jobs import Job
 from .progress import say
@@ -39,23 +40,54 @@ class Training(Job[RunConfig, Run], config=RunConfig):
     def open(path: Path) -> Run:
         return Run.open(path)
 
+    def stored_in(self, root: Path) -> Run | None:
+        folder = self.path(root, self.config.key)
+        run = Run.open(folder) if is_finished(folder) else self._under_its_former_key(root)
+        if run:
+            if run.key != self.config.key:
+                raise DamagedError(run.path / "config.json", "it holds another run's settings")
+            run.check_weights()
+        return run
+
+    def _under_its_former_key(self, root: Path) -> Run | None:
+        """Version 0.1 left the defaults of a user's own task out of the key. Its run counts if they are unchanged."""
+        config = self.config
+        folder = root / key_of(config.task.kind, TRAINING_VERSION, config.to_dict(exclude_defaults=True))
+        with suppress(InputError):
+            run = Run.open(folder)
+            if run.key == config.key and run.config.task.model_fields_set >= config.task._own_settings().keys():
+                return run
+        return None
+
+    def check(self, device: torch.device) -> None:
+        model, shape = self.config.model, sizes(self.config.task).shape
+        if model.reembed and model.loops > 1 and (shape.vectors or (shape.inputs != shape.outputs and not model.tied)):
+            raise InputError("reembed=true needs a task whose outputs are its input tokens. Leave it out for this one.")
+        check_memory(self.config, device)
+
     def seconds(self, device: torch.device) -> float:
         return estimate_seconds(self.config, device)
 
     def make(self, path: Path, device: torch.device, fresh: bool) -> None:
         unfinished = path.with_suffix(".partial")
-        if not is_finished(unfinished):
-            say(f"Training {self.config.key} on {device}: about {duration(self.seconds(device))}.")
-            try:
-                Trainer(self.config, unfinished, device).run()
-            except DamagedError:
-                if not fresh:
-                    raise
-                shutil.rmtree(unfinished)
-                Trainer(self.config, unfinished, device).run()
-        if missed := Run.open(unfinished).missed_stage:
-            say(f"Warning: {missed}")
+        try:
+            run = self._train(unfinished, device)
+        except DamagedError:
+            if not fresh:
+                raise
+            shutil.rmtree(unfinished)
+            run = self._train(unfinished, device)
         replace_folder(path, unfinished)
+        if run.missed_stage:
+            say(f"Warning: {run.missed_stage}")
+
+    def _train(self, folder: Path, device: torch.device) -> Run:
+        if not is_finished(folder):
+            say(f"Training {self.config.key} on {device}: about {duration(self.seconds(device))}.")
+            Trainer(self.config, folder, device).run()
+        run = Run.open(folder)
+        run.check_weights()
+        return run
 
     def ship(self, result: Run, keep: Keep) -> None:
         """Weights ship in half precision, and measurements are taken from those, so that a reader can repeat them."""

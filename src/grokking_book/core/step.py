@@ -43,6 +43,7 @@ class Stepper:
         kind = "cuda" if self.device.type == "cuda" else "cpu"
         return torch.autocast(kind, torch.bfloat16, enabled=self.precision == torch.bfloat16)
 
+    @torch.enable_grad()
     def __call__(self, step: int, stage: int) -> Tensor:
         """Take a step and return [loss, score], still on the device so that the host never waits."""
         train, batch = self.config.train, self.batch(step, stage)

@@ -8,12 +8,13 @@ from typing import Any, Literal
 
 import numpy as np
 import platformdirs
+from pydantic import BaseModel, TypeAdapter
 
 from ..errors import DamagedError, InputError, too_new
 from .analysis import crossing
 from .config import RunConfig
 from .device import choose_device
-from .files import plain, read_json, read_tensors, write_json
+from .files import check_tensors, plain, read_json, read_tensors, reading, typed_path, write_json
 from .model import Transformer
 from .step import initial_model
 from .task import Task
@@ -22,12 +23,23 @@ FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parent.parent / "shipped"
 # How much of a run is kept: its metrics, those and its measurements, its last weights too, or every snapshot too.
 Keep = Literal["metrics", "measurements", "last", "weights"]
+_HISTORY = TypeAdapter(dict[str, list[Any]])
+
+
+class _Provenance(BaseModel):
+    """The part of provenance.json that is computed with."""
+
+    seconds: float
+    core_seconds: float
+    flops: int
+    stage_ends: list[int]
+    curriculum_end: int
 
 
 def user_runs() -> Path:
     """The folder that holds the user's own runs."""
     chosen = os.environ.get("GROKKING_BOOK_RUNS")
-    return Path(chosen).expanduser().absolute() if chosen else platformdirs.user_cache_path("grokking-book") / "runs"
+    return typed_path(chosen).absolute() if chosen else platformdirs.user_cache_path("grokking-book") / "runs"
 
 
 def snapshot_path(folder: Path, step: int) -> Path:
@@ -43,6 +55,33 @@ def is_finished(folder: Path) -> bool:
     return (folder / "provenance.json").exists()
 
 
+def _read_config(path: Path) -> RunConfig:
+    values = read_json(path)
+    version = values.pop("format", None) if isinstance(values, dict) else None
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise too_new(path, version, FORMAT_VERSION)
+    if version != FORMAT_VERSION or not values.keys() >= {"task", "model", "train", "seed"}:
+        raise DamagedError(path, "it does not hold a run's settings")
+    try:
+        return RunConfig.parse(values)
+    except InputError as error:  # not always damage: the task may be one that is not declared here
+        raise InputError(f"Cannot use {path}. {error}") from None
+
+
+def _read_history(path: Path, steps: int) -> dict[str, list[Any]]:
+    with reading(path):
+        history = _HISTORY.validate_python(read_json(path))
+    if history.get("step", [])[-1:] != [steps] or len(set(map(len, history.values()))) != 1:
+        raise DamagedError(path, f"it does not hold the metrics of the {steps} steps in config.json")
+    return history
+
+
+def _read_provenance(path: Path) -> dict[str, Any]:
+    with reading(path):
+        _Provenance.model_validate(values := read_json(path), strict=True)
+    return values
+
+
 @dataclass(frozen=True)
 class Run:
     """A finished run."""
@@ -55,16 +94,14 @@ class Run:
     @classmethod
     def open(cls, folder: str | Path) -> "Run":
         """Read a run's folder, whichever release wrote it."""
-        path = Path(folder).absolute()
+        path = typed_path(folder).absolute()
         if not (path / "config.json").is_file():
             raise InputError(f"{path} is not a run: it has no config.json.")
-        values = read_json(path / "config.json")
-        version = values.pop("format", None) if isinstance(values, dict) else None
-        if version != FORMAT_VERSION:
-            raise too_new(path, version, FORMAT_VERSION)
-        if not is_finished(path):
+        config = _read_config(path / "config.json")
+        if path.suffix == ".partial" and not is_finished(path):
             raise InputError(f"{path} has not finished training. Repeat the command that started it to resume.")
-        return cls(path, RunConfig.parse(values), read_json(path / "metrics.json"), read_json(path / "provenance.json"))
+        history = _read_history(path / "metrics.json", config.train.steps)
+        return cls(path, config, history, _read_provenance(path / "provenance.json"))
 
     @property
     def key(self) -> str:
@@ -100,25 +137,29 @@ class Run:
     @property
     def snapshots(self) -> list[int]:
         """The steps whose weights are stored; none for a run that ships as metrics only."""
-        return sorted(int(path.stem) for path in self.path.glob("weights/[0-9]*.safetensors"))
+        return [step for step in self.config.train.kept_steps if snapshot_path(self.path, step).exists()]
+
+    def check_weights(self) -> None:
+        """Refuse a run that has a snapshot which is not whole."""
+        for step in self.snapshots:
+            check_tensors(snapshot_path(self.path, step))
 
     def holds(self, needs: Keep) -> bool:
         """Whether at least so much of it was kept. Measurements that are not stored can be taken from weights."""
-        train, stored = self.config.train, set(self.snapshots)
+        train, stored = self.config.train, self.snapshots
         return {
             "metrics": True,
             "measurements": train.steps in stored or any(self.path.glob("measurements/*.json")),
             "last": train.steps in stored,
-            "weights": {min(step, train.steps) for step in (*train.snapshots, train.steps)} <= stored,
+            "weights": stored == train.kept_steps,
         }[needs]
 
     def model(self, step: int | None = None, device: str = "cpu") -> Transformer:
         """The model after `step` (by default the last), in float32 and ready to evaluate."""
         step = self.config.train.steps if step is None else step
         if step not in (0, *self.snapshots):
-            remedy = (
-                f"Choose from {self.snapshots}." if self.snapshots else "Get it with get_run(config, weights=True)."
-            )
+            last = step == self.config.train.steps or not self.snapshots
+            remedy = "Get it with get_run(config, weights=True)." if last else f"Choose from {self.snapshots}."
             raise InputError(f"{self.path} holds no weights for step {step}. {remedy}")
         path, model = snapshot_path(self.path, step), initial_model(self.config)
         try:
@@ -126,6 +167,8 @@ class Run:
                 model.load_state_dict(read_tensors(path)[0])
         except RuntimeError:
             raise DamagedError(path, "its weights do not fit config.json") from None
+        if not all(weight.isfinite().all() for weight in model.parameters()):
+            raise DamagedError(path, "some of its weights are NaN or infinite")
         return model.to(choose_device(device)).eval().requires_grad_(False)
 
     def measurement_path(self, name: str, step: int | None = None) -> Path:
@@ -135,8 +178,8 @@ class Run:
     def measurement(self, name: str, step: int | None = None, device: str = "cpu") -> Any:
         """One of the task's measurements of a snapshot (by default the last): stored, else taken now."""
         path = self.measurement_path(name, step)
-        if path.exists():
-            return read_json(path)
+        if path.exists() and (stored := read_json(path)) not in (None, {}, []):
+            return stored
         value = plain(self.task.measurements()[name](self.model(step, device)))
         if SHIPPED not in self.path.parents and os.access(self.path, os.W_OK):
             write_json(path, value)

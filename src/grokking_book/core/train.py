@@ -16,7 +16,7 @@ from ..errors import DivergedError
 from .config import TRAINING_VERSION, RunConfig, TrainConfig
 from .cost import step_flops
 from .device import hardware_name
-from .files import plain, read_tensors, write_json, write_tensors
+from .files import plain, read_tensors, reading, write_json, write_tensors
 from .progress import Progress, say
 from .step import Stepper
 from .store import snapshot_path, write_config
@@ -55,52 +55,53 @@ class Trainer:
         self.stepper = Stepper(config, device)
         self.state = State()
         self.evaluations = evaluation_steps(config.train)
-        self.snapshots = {*config.train.snapshots, config.train.steps}
+        self.snapshots = set(config.train.kept_steps)
+        self.reports: list[Tensor] = []  # [loss, score] of each step since the last review
         self.clock = time.perf_counter(), time.process_time()
 
     def run(self) -> None:
+        write_config(self.folder, self.config)
         if (self.folder / CHECKPOINT).exists():
             self._resume()
         else:
-            write_config(self.folder, self.config)
             self._record(None)
             self._checkpoint()
         state, steps = self.state, self.config.train.steps
         saved = time.monotonic()
         with closing(Progress(self.config.key, state.step, steps)) as progress:
             while state.step < steps:
-                loss = self._advance()
+                self._advance()
+                if state.step % CHECK_EVERY == 0 or state.step == steps:
+                    progress.update(state.step, self._review())
                 if time.monotonic() - saved >= CHECKPOINT_SECONDS:
                     self._checkpoint()
                     saved = time.monotonic()
-                stage = f"  stage {state.stage + 1}/{self.stepper.task.stages}" * (
-                    state.stage < self.stepper.task.stages
-                )
-                progress.update(state.step, f"loss {loss:.3f}{stage}")
         self._finish()
 
-    def _advance(self) -> float:
-        """Train up to the next check, and return the mean loss on the way."""
-        state, task, steps = self.state, self.stepper.task, self.config.train.steps
-        reports = []
-        for step in range(state.step, min(state.step + CHECK_EVERY, steps)):
-            reports.append(self.stepper(step, state.stage))
-            state.step += 1
-            state.flops += step_flops(self.config, state.stage)
-            if state.step in self.evaluations:
-                self._record(self._check(reports)[0])
-            if state.step in self.snapshots:
-                self._check(reports)
-                write_tensors(snapshot_path(self.folder, state.step), self.stepper.model.state_dict())
-        loss, score = self._check(reports)
-        if state.stage < task.stages and task.passed(state.stage, score, state.step / steps):
+    def _advance(self) -> None:
+        """Take a step, and then any evaluation or snapshot that is due."""
+        state = self.state
+        self.reports.append(self.stepper(state.step, state.stage))
+        state.step += 1
+        state.flops += step_flops(self.config, state.stage)
+        if state.step in self.evaluations:
+            self._record(self._check()[0])
+        if state.step in self.snapshots:
+            self._check()
+            write_tensors(snapshot_path(self.folder, state.step), self.stepper.model.state_dict())
+
+    def _review(self) -> str:
+        """Leave a curriculum stage if the recent steps pass it, and say how training stands."""
+        state, task, (loss, score) = self.state, self.stepper.task, self._check()
+        self.reports = []
+        if state.stage < task.stages and task.passed(state.stage, score, state.step / self.config.train.steps):
             state.stage += 1
             state.stage_ends.append(state.step)
-        return loss
+        return f"loss {loss:.3f}" + (f"  stage {state.stage + 1}/{task.stages}" if state.stage < task.stages else "")
 
-    def _check(self, reports: list[Tensor]) -> tuple[float, float]:
-        """The mean loss and score of some steps. Nothing is saved that has not passed through here."""
-        loss, score = torch.stack(reports).mean(0).tolist()
+    def _check(self) -> tuple[float, float]:
+        """The mean loss and score of the recent steps. Nothing is saved that has not passed through here."""
+        loss, score = torch.stack(self.reports).mean(0).tolist()
         # The last update comes after the last loss, so the weights need a look of their own.
         finite = torch.stack([weight.isfinite().all() for weight in self.stepper.optimizer.weights]).all()
         if not np.isfinite(loss) or not finite:
@@ -127,16 +128,21 @@ class Trainer:
         )
 
     def _checkpoint(self) -> None:
+        if self.reports:
+            self._check()
         self._tick()
         weights = {f"model.{name}": value for name, value in self.stepper.model.state_dict().items()}
-        write_tensors(self.folder / CHECKPOINT, weights | self.stepper.optimizer.state(), asdict(self.state))
+        reports = {"reports": torch.stack(self.reports)} if self.reports else {}
+        write_tensors(self.folder / CHECKPOINT, weights | reports | self.stepper.optimizer.state(), asdict(self.state))
 
     def _resume(self) -> None:
         tensors, notes = read_tensors(self.folder / CHECKPOINT)
         model = self.stepper.model
-        model.load_state_dict({name: tensors.pop(f"model.{name}") for name in model.state_dict()})
-        self.stepper.optimizer.restore(tensors)
-        self.state = State(**notes)
+        with reading(self.folder / CHECKPOINT):
+            model.load_state_dict({name: tensors.pop(f"model.{name}") for name in model.state_dict()})
+            self.reports = [report.to(self.stepper.device) for report in tensors.pop("reports", ())]
+            self.stepper.optimizer.restore(tensors)
+            self.state = State(**notes)
         say(f"Resuming from step {self.state.step}.")
 
     def _finish(self) -> None:

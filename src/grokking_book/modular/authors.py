@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from ..core.config import ModelConfig, Shape
+from ..core.files import typed_path
 from ..core.model import Transformer
 from ..errors import InputError
 from .arithmetic import is_prime
@@ -28,7 +29,7 @@ BLOCK_NAMES = {
 
 def load_checkpoint(path: str | Path) -> Transformer:
     """Their model as ours, with outputs for the p numbers only. No code in the file is run."""
-    path = Path(path).expanduser()
+    path = typed_path(path)
     if not path.is_file():
         raise InputError(f"checkpoint={str(path)!r} is not a file.")
     refusal = f"{path} is not a checkpoint in the format of He et al."

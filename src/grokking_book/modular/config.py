@@ -9,6 +9,7 @@ from .arithmetic import is_prime
 from .splits import split_tasks
 
 MAX_P = 251
+FINAL_EVALUATION = 8  # times eval_size
 Skew = Annotated[float, Field(ge=0, le=8)]
 
 
@@ -78,6 +79,12 @@ class ModularConfig(TaskConfig):
             )
         split_tasks(self.p, self.n_tasks, self.task_rule, self.data_seed)
         return self
+
+    def idle(self) -> dict[str, str]:
+        return {} if self.curriculum else {"curriculum_decay": "there is no curriculum"}
+
+    def evaluation_bytes(self) -> int:
+        return FINAL_EVALUATION * self.eval_size * self.examples * 3 * 8  # triples of 64-bit numbers
 
     def implied(self, changes: dict[str, Any]) -> dict[str, Any]:
         """A new p keeps the share of all tasks that is trained on."""

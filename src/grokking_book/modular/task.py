@@ -13,7 +13,7 @@ from ..core.task import IGNORED, Batch, Task
 from ..errors import unknown
 from .arithmetic import examples, tokens
 from .circles import clock_progress
-from .config import ModularConfig, Stage
+from .config import FINAL_EVALUATION, ModularConfig, Stage
 from .data import Data, draw_sequences
 from .encoding import task_encoding
 from .measurements import MEASUREMENTS
@@ -28,7 +28,6 @@ SETS = {
     "ood_test": "unseen tasks, unseen inputs",
 }
 ANALYSED = 1024  # sequences of each set in a stored measurement
-FINAL_EVALUATION = 8  # times eval_size
 
 
 class ModularTask(Task, config=ModularConfig):

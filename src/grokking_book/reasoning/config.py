@@ -5,7 +5,7 @@ from typing import ClassVar, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from ..core.config import MAX_SEED, TaskConfig, stream
+from ..core.config import MAX_SEED, Shape, TaskConfig, stream
 
 WORLD, SPLIT, EVALUATION, TRACING = range(4)  # independent streams of one data seed
 MAX_INFERENCES = 50_000_000  # that a world can hold; the paper's largest has 20 million
@@ -39,6 +39,15 @@ class WorldConfig(TaskConfig):
 
     def check_world(self) -> None:
         """Refuse sizes from which no world can be made."""
+
+    def idle(self) -> dict[str, str]:
+        return {"curriculum_decay": "there is no curriculum"}
+
+    def _outline(self, entities: int, others: int, words: int) -> tuple[Shape, int]:
+        """For facts of at most so many entities and other tokens, and a vocabulary of `words` besides the names."""
+        names = 2 * self.n_entities // self.name_sharing if self.name_sharing else self.n_entities
+        length = entities * (2 if self.name_sharing else 1) + others + self.end_token - 1
+        return Shape(names + words, names + words, length), 2 + self.end_token
 
     @model_validator(mode="after")
     def _world_exists(self) -> Self:
@@ -80,6 +89,9 @@ class CompositionConfig(WorldConfig):
     def inferences(self) -> int:
         return self.n_entities * self.out_degree**2
 
+    def outline(self) -> tuple[Shape, int]:
+        return self._outline(entities=2, others=2, words=self.n_relations)
+
     def check_world(self) -> None:
         if self.out_degree > self.n_relations:
             raise ValueError(f"out_degree={self.out_degree} needs as many relations. Use at most {self.n_relations}.")
@@ -113,6 +125,10 @@ class ComparisonConfig(WorldConfig):
 
     def inferences(self) -> int:
         return self.n_attributes * self.n_entities * (self.n_entities - 1)
+
+    def outline(self) -> tuple[Shape, int]:
+        others = 6 if isinstance(self, ComplexConfig) else 4
+        return self._outline(entities=2, others=others, words=4 * self.n_attributes + self.n_values)
 
     def check_world(self) -> None:
         if not 2 <= (ood := self.held_out(self.n_entities)) <= self.n_entities - 2:

@@ -1,8 +1,5 @@
 """Carry out a sweep: see what is missing, have it trained, and collect the results."""
 
-import csv
-import io
-import json
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import closing
@@ -15,17 +12,23 @@ from ..core import store
 from ..core.config import JobConfig
 from ..core.cost import duration
 from ..core.device import choose_device
-from ..core.files import write_bytes
-from ..core.jobs import Job, Stored, with_key
+from ..core.jobs import Job, Stored
 from ..core.progress import say
 from ..core.store import Keep, user_runs
-from ..errors import InputError
+from ..errors import InputError, notice
+from ..lookup import config_of
 from .launch import job_count, run_locally, run_on_slurm
 from .plan import Sweep
+from .table import export
 
 
 def _missing(sweep: Sweep, fresh: bool) -> list[JobConfig]:
     return [config for config in sweep.configs() if fresh or not Job.of(config).find(sweep.ships)]
+
+
+def _check(configs: Iterable[JobConfig], device: str) -> None:
+    for config in configs:
+        Job.of(config).check(choose_device(device))
 
 
 def _caveat(configs: Iterable[JobConfig]) -> str:
@@ -40,6 +43,10 @@ def describe(sweep: Sweep, jobs: int | None = None, device: str = "auto", fresh:
         seconds = {config: Job.of(config).seconds(choose_device(device)) for config in _missing(sweep, fresh)}
     finally:
         torch.set_num_threads(threads)
+    try:
+        _check(seconds, device)
+    except InputError as error:  # the runs may be meant for another machine
+        notice(str(error))
     lines = [
         f"{c.key}  {sweep.label(c)}  {f'about {duration(seconds[c])}' if c in seconds else 'finished'}" for c in configs
     ]
@@ -63,6 +70,8 @@ def run_sweep(
     configs, missing = sweep.configs(), _missing(sweep, fresh)
     if table.is_dir() or not os.access(next(folder for folder in table.absolute().parents if folder.exists()), os.W_OK):
         raise InputError(f"Cannot write the results to {table}. Choose another file with --csv.")
+    if not slurm:  # whose nodes are not this machine
+        _check(missing, device)
     say(f"{len(configs)} runs, {len(missing)} to train.")
     failed = []
     outcomes = run_on_slurm(missing, jobs, sweep.slurm, fresh) if slurm else run_locally(missing, jobs, device, fresh)
@@ -94,15 +103,10 @@ def _ship(result: Stored, keep: Keep) -> None:
     job.ship(result, max([keep, *held], key=levels.index))
 
 
-def _config_with(key: str) -> JobConfig:
-    if result := with_key(key):
-        return result.config
-    raise InputError(f"No run is called {key!r:.60}. Copy its name from under a figure, or from the scorecard.")
-
-
 def retrain(keys: Sequence[str], jobs: int | None = None, device: str = "auto") -> dict[str, Path | None]:
     """Make stored runs again from nothing, and return where each new one is; None if it failed."""
-    configs, paths = [_config_with(key) for key in dict.fromkeys(keys)], {}
+    configs, paths = list({config.key: config for config in map(config_of, keys)}.values()), {}
+    _check(configs, device)
     seconds = sum(Job.of(config).seconds(choose_device(device)) for config in configs)
     say(f"{len(configs)} to train: about {duration(seconds)}{_caveat(configs)}.")
     with closing(run_locally(configs, jobs, device, fresh=True)) as outcomes:
@@ -110,18 +114,3 @@ def retrain(keys: Sequence[str], jobs: int | None = None, device: str = "auto") 
             say(f"{config.key}  {f'FAILED: {error}' if error else 'done'}")
             paths[config.key] = None if error or not (made := Job.of(config).stored_in(user_runs())) else made.path
     return paths
-
-
-def export(finished: Sequence[Stored], path: Path) -> None:
-    """Write a CSV with a row for each run: its settings, its final metrics and its cost."""
-    rows = [
-        {name: json.dumps(value) if isinstance(value, list) else value for name, value in run.row().items()}
-        for run in finished
-    ]
-    text = io.StringIO()
-    writer = csv.DictWriter(
-        text, list(dict.fromkeys(name for row in rows for name in row)) or ["run"], lineterminator="\n"
-    )
-    writer.writeheader()
-    writer.writerows(rows)
-    write_bytes(path, text.getvalue().encode())

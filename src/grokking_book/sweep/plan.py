@@ -8,12 +8,12 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
-from ..catalogue import recipe
 from ..concepts import Experiment
 from ..core.config import JobConfig, Settings
 from ..core.store import Keep
-from ..core.yamlfile import read_mapping
+from ..core.yamlfile import read_mapping, refuse_ambiguous
 from ..errors import InputError
+from ..lookup import config_of
 
 MAX_RUNS = 10_000
 PRETRAINED = "pretrained"  # in place of a recipe's name
@@ -80,7 +80,7 @@ class Sweep(Settings):
             raise InputError(
                 f"The grid has {count:,} runs, and the limit is {MAX_RUNS:,}. Split it into several files."
             )
-        start = Experiment() if self.recipe == PRETRAINED else recipe(self.recipe).config
+        start = Experiment() if self.recipe == PRETRAINED else config_of(self.recipe)
         points = (dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values()))
         configs = (start.set(**self.set, **point) for point in points)
         if self.reseed_data:
@@ -94,4 +94,11 @@ class Sweep(Settings):
 
 
 def read_sweep(path: Path) -> Sweep:
-    return Sweep.parse(read_mapping(path))
+    values = read_mapping(path)
+    sweep = Sweep.parse(values)
+    # One point of the grid is enough to tell whether a setting could take a list's other reading.
+    point = {name: axis[:1] for name, axis in sweep.grid.items()}
+    small = sweep.model_copy(update={"grid": point, "seeds": sweep.seeds and sweep.seeds[:1]})
+    refuse_ambiguous(values.get("set") or {}, lambda one: small.model_copy(update={"set": sweep.set | one}).configs())
+    refuse_ambiguous(values.get("grid") or {}, lambda one: small.model_copy(update={"grid": point | one}).configs())
+    return sweep
