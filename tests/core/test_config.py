@@ -115,5 +115,6 @@ def test_a_notice_is_given_once_and_only_where_the_setting_is_idle(capsys):
     assert capsys.readouterr().err == "Notice: reembed has no effect, because loops=1 makes only one pass.\n"
 
 
-def test_the_books_own_recipes_get_no_notice():
-    assert subprocess.run([sys.executable, "-c", "import grokking_book.catalogue"], capture_output=True).stderr == b""
+def test_the_books_own_experiments_get_no_notice():
+    code = "from grokking_book import catalogue; catalogue.shipped()"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True).stderr == b""
