@@ -134,6 +134,12 @@ def test_a_model_too_large_for_the_gpu_is_refused_with_its_size(monkeypatch):
         loading.precision(8e9, pretend_gpu(monkeypatch, 15e9, 7))
 
 
+def test_a_model_too_large_for_the_machine_is_refused_before_its_weights_are_read(save_toy):
+    change_json((folder := save_toy()) / "config.json", vocab_size=10**12)
+    with pytest.raises(InputError, match=r"needs 128,000\.0 GB"):
+        load(folder)
+
+
 def test_weights_go_straight_to_the_device_in_its_precision(save_toy, monkeypatch):
     import transformers
 

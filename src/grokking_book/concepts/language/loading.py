@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import psutil
 import torch
 
 from ...errors import InputError
@@ -73,17 +74,18 @@ def _reading(part: str, name: str, revision: str | None) -> Iterator[None]:
 
 def precision(parameters: int, device: torch.device) -> torch.dtype:
     """float32, so that a record means the same on any device, unless the model then leaves a GPU too little room."""
-    if device.type != "cuda":
-        return torch.float32
-    gpu = torch.cuda.get_device_properties(device)
-    if 4 * parameters <= FLOAT32_SHARE * gpu.total_memory:
-        return torch.float32
-    if 2 * parameters > gpu.total_memory:
+    dtype, memory = torch.float32, psutil.virtual_memory().total
+    if device.type == "cuda":
+        gpu = torch.cuda.get_device_properties(device)
+        memory = gpu.total_memory
+        if dtype.itemsize * parameters > FLOAT32_SHARE * memory:
+            dtype = torch.bfloat16 if gpu.major >= 8 else torch.float16
+    if (size := dtype.itemsize * parameters) > memory:
         raise InputError(
-            f"The model needs {2 * parameters / 1e9:.1f} GB even in half precision, and the GPU has "
-            f"{gpu.total_memory / 1e9:.1f} GB. Choose a smaller model, or device=cpu."
+            f"The model needs {size / 1e9:,.1f} GB in {dtype}, and {device} has {memory / 1e9:,.1f} GB. Choose a "
+            "smaller model, or a device with more memory."
         )
-    return torch.bfloat16 if gpu.major >= 8 else torch.float16
+    return dtype
 
 
 def _config(name: str, revision: str | None) -> tuple[Any, Path]:
