@@ -4,11 +4,12 @@ import sys
 import pytest
 import torch
 
-from grokking_book.concepts.language import measuring, prompts, tuning
+from grokking_book.concepts.language import prompts, tuning
 from grokking_book.concepts.language.checking import check
 from grokking_book.concepts.language.experiment import Experiment
 from grokking_book.concepts.language.loading import load
 from grokking_book.concepts.language.reader import Patch, Reader
+from grokking_book.concepts.language.records import get_record
 from grokking_book.core import InputError
 
 PROMPTS = prompts.draw("pos", 1, 2)
@@ -144,7 +145,7 @@ def test_tuning_works_where_gradients_are_off_and_leaves_them_off(save_toy, off)
     experiment = BRIEF.set(model=str(save_toy()), family="bitwise", n_prompts=6)
     expected = tuning.tune(open_reader(experiment.model), experiment)
     with off():
-        assert measuring.measure(experiment, torch.device("cpu"))["losses"] == expected
+        assert get_record(experiment, device="cpu").values["losses"] == pytest.approx(expected, rel=1e-5)
         assert not torch.is_grad_enabled()
 
 

@@ -3,6 +3,7 @@ import http.server
 import importlib.util
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -20,6 +21,7 @@ from grokking_book.concepts.language.loading import load
 from grokking_book.concepts.language.reader import Reader
 from grokking_book.concepts.language.records import Measuring, find_record
 from grokking_book.core import InputError
+from grokking_book.errors import notice
 
 one_toy = pytest.mark.parametrize("toy", ["llama"], indirect=True)
 
@@ -216,3 +218,29 @@ def test_a_damaged_or_newer_record_is_refused(tmp_path):
         (tmp_path / "record.json").write_text(text)
         with pytest.raises(InputError, match=message):
             Record.open(tmp_path / "record.json")
+
+
+def test_a_record_that_lacks_any_part_is_refused_by_name(tmp_path):
+    whole, path = find_record(Experiment(condition="named")).values, tmp_path / "record.json"
+    lacking = [{key: value for key, value in whole.items() if key != gone} for gone in whole.keys() - {"checked"}]
+    emptied = [whole | {part: {}} for part in ("experiment", "provenance", "shots")]
+    for values in (*lacking, *emptied, whole | {"format": 0}, whole | {"shots": {"4": {"said": []}}}):
+        path.write_text(json.dumps(values))
+        with pytest.raises(InputError, match=r"record\.json is missing, truncated or damaged"):
+            Record.open(path)
+
+
+def test_a_record_opens_although_its_settings_are_now_refused(tmp_path):
+    values, path = find_record(Experiment(condition="named")).values, tmp_path / "record.json"
+    values["experiment"] |= {"model": str(tmp_path), "revision": "step9", "treebank": str(tmp_path / "gone")}
+    path.write_text(json.dumps(values))
+    assert Record.open(path).values == values
+
+
+def test_a_setting_that_no_experiment_uses_gets_a_notice(capsys):
+    notice.cache_clear()
+    LanguageStudy(lora_steps=7, lora_lr=0.1)
+    assert not capsys.readouterr().err
+    LanguageStudy(lora_steps=0, lora_lr=0.1)
+    Experiment().set(steps=7)
+    assert re.findall(r"(\w+) has no effect", capsys.readouterr().err) == ["lr", "steps"]

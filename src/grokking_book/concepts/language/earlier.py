@@ -1,4 +1,4 @@
-"""Whether a record from release 0.1.0 still holds.
+"""Whether a record from the first release still holds.
 
 That release checked no model, left padding between a prompt and its answer, and knew only the tokenizer's end token.
 What that changed depends on the model, which a key cannot know, so its records are examined when they are asked for.

@@ -77,6 +77,10 @@ class Experiment(JobConfig):
     def tuned(self) -> bool:
         return self.condition in ("early", "late")
 
+    def idle(self) -> dict[str, str]:
+        idle = {} if self.tuned else dict.fromkeys(("steps", "lr"), f"condition={self.condition} tunes nothing")
+        return idle | ({"treebank": "family=bitwise has no sentences"} if self.family == "bitwise" else {})
+
     @property
     def key(self) -> str:
         """The record's name. Only settings that matter count, and a file counts by what it holds."""

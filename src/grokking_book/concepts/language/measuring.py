@@ -69,7 +69,6 @@ def prepare(experiment: Experiment, device: torch.device) -> tuple[Reader, str |
     return reader, commit
 
 
-@torch.inference_mode(False)  # weights that were loaded in that mode could not be tuned
 def measure(experiment: Experiment, device: torch.device) -> dict[str, Any]:
     """Everything that a record holds but its provenance."""
     require("transformers", *["peft"] * experiment.tuned)

@@ -13,7 +13,7 @@ import torch
 from ...core import store
 from ...core.cost import duration, rough_rate
 from ...core.device import keep_freed_memory
-from ...core.files import plain, read_json, write_json
+from ...core.files import plain, read_json, reading, write_json
 from ...core.jobs import Job
 from ...core.progress import say
 from ...core.store import Keep
@@ -25,6 +25,7 @@ from .measuring import measure
 from .prompts import TASKS
 
 FORMAT_VERSION = 1
+FIELDS = {"experiment", "provenance", "commit", "layers", "shots", "patch_layer", "patched", "losses"}
 FOLDER = "pretrained"
 AGAIN = "-2"  # after the key of a record that takes over from an unsound one, which stays where it is
 TOKENS_AN_EXAMPLE = 22  # for estimates only, decoding included
@@ -40,11 +41,19 @@ class Record:
     @classmethod
     def open(cls, path: str | Path) -> "Record":
         values = read_json(Path(path))
-        if not isinstance(values, dict) or not {"format", "experiment", "shots"} <= values.keys():
-            raise DamagedError(path, "it is not a record")
-        if values["format"] != FORMAT_VERSION:
-            raise too_new(path, values["format"], FORMAT_VERSION)
-        return cls(Path(path), values)
+        version = values.get("format") if isinstance(values, dict) else None
+        if isinstance(version, int) and version > FORMAT_VERSION:
+            raise too_new(path, version, FORMAT_VERSION)
+        if version != FORMAT_VERSION or not values.keys() >= FIELDS:
+            raise DamagedError(path, "it is not a whole record")
+        record = cls(Path(path), values)
+        with reading(record.path):  # so that damage shows here, by name, and not later in a figure
+            Experiment.model_validate(record.settings | {"revision": None, "treebank": None})  # files may have moved
+            record.row()
+            for shots in record.shots:
+                record.decodability(shots)
+                record.accuracy(shots)
+        return record
 
     @property
     def key(self) -> str:
@@ -61,7 +70,7 @@ class Record:
     @property
     def checked(self) -> bool:
         """Whether it is known to be what this release would measure."""
-        return self.values.get("checked", self.settings["model"] in UNAFFECTED)
+        return self.values.get("checked", self.settings.get("model") in UNAFFECTED)
 
     @property
     def tasks(self) -> tuple[str, ...]:

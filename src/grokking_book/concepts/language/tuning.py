@@ -76,7 +76,6 @@ def _adapt(model: nn.Module, layers: dict[str, nn.Module]) -> list[nn.Parameter]
     return [weight for weight in model.parameters() if weight.requires_grad]
 
 
-@torch.enable_grad()
 def tune(reader: Reader, experiment: Experiment) -> list[float]:
     """Give every matrix of a third of the blocks an adapter, train those, and return each step's loss."""
     model, device, steps = reader.model, reader.model.device, experiment.steps
