@@ -87,6 +87,7 @@ def picture(alt: str) -> Callable[[Callable[Arguments, Figure]], Callable[Argume
             _paletted(Image.open(full).convert("RGB")).save(small, "png")
             return Picture(small.getvalue(), alt, tuple(keys_in([args, kwargs])))
 
+        render.__doc__ = f"{alt} {draw.__doc__ or ''}".strip()  # for `help` and the reference
         return render
 
     return decorate
