@@ -46,7 +46,7 @@ class Finding:
     held: Sequence[Any]  # for each of the claim's criteria, whether it is met; an array must hold throughout
     runs: Sequence[Run] = ()
     records: Mapping[str, int] = field(default_factory=dict)  # evidence that is no run: its key, and its seed
-    controls: Sequence[Run] = ()  # runs that only the control reads; the verdict's seeds are not theirs
+    controls: Sequence[Run] = ()  # the runs behind `control` alone, whose seeds are listed apart
 
     @property
     def met(self) -> list[bool]:

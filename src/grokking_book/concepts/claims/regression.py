@@ -57,7 +57,8 @@ def staggered(study: Study) -> Finding:
         f"at steps {'; '.join(map(_span, apart))}.",
         f"Without hints, {np.isfinite(curves.learned(control)).sum()} of the bases ever beat ridge.",
         [_apart(runs) and np.mean([_spread(steps) >= 1.5 for steps in seeds]) > 0.5 for seeds in (learned, apart)],
-        [*runs, control],
+        runs,
+        controls=[control],
     )
 
 
@@ -90,7 +91,8 @@ def coupled(study: Study) -> Finding:
         f"{control.metrics[f'error_at_{SHOTS}']:.2f}. Shuffled labels: "
         f"{decimals(final(runs, 'shuffled_decodability'))}.",
         [(start < 0.35) & (end > 0.6) & (r < -0.8), (end >= 0.9) & (error < ridge / 2), all(alone), _apart([control])],
-        [*runs, control],
+        runs,
+        controls=[control],
     )
 
 
@@ -128,7 +130,8 @@ def algorithm(study: Study) -> Finding:
         f"the one that is told the basis {told.mean():.2f}.",
         f"Without hints: {mean(control.measurement('errors')).mean():.2f}.",
         [(before > lasso) & (after < lasso), after - told < lasso - after],
-        [*runs, control],
+        runs,
+        controls=[control],
     )
 
 
@@ -156,7 +159,8 @@ def layers(study: Study) -> Finding:
             clear.any(1) & (3 * first >= depth) & (3 * first <= 2 * depth),
             clear.sum(1) == depth + 1 - first,
         ],
-        [*runs, control],
+        runs,
+        controls=[control],
     )
 
 
@@ -217,7 +221,8 @@ def six_bases(study: Study) -> Finding:
         f"separate at steps {number(np.sort(curves.separated(six)))}.",
         f"Four bases pass it at steps {number(usual)}.",
         [np.isfinite(late) and late >= 1.5 * np.mean(usual), _spread(curves.separated(six)) >= 1.5],
-        [six, *four],
+        [six],
+        controls=four,
     )
 
 
@@ -285,5 +290,6 @@ def heads(study: Study) -> Finding:
             shared >= 0.8,
             kept[-1] > 0.5 >= kept[:-1].max(),
         ],
-        [*runs, control, mixed],
+        [*runs, mixed],
+        controls=[control],
     )

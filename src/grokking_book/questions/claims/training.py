@@ -124,5 +124,6 @@ def attention_only(study: Study) -> Finding:
         f"Wide {told(wide)} Deep {told(tall)}",
         f"With MLPs {told(control)}",
         [any(solves), solves[0], 2 * solved_at(control) < np.minimum(solved_at(wide), solved_at(tall))],
-        control + wide + tall,
+        wide + tall,
+        controls=control,
     )

@@ -59,7 +59,8 @@ def composition_groks(study: Study) -> Finding:
         f"{percent(early)}. The ID test reaches 95% {_times(delays)} times later.",
         f"With AdamW the delay is {_times(delay(adamw))}; the ID test ends at {percent(final([adamw], 'id_test'))}.",
         [delays >= DELAY, early < 0.25],
-        [*runs, adamw],
+        runs,
+        controls=[adamw],
     )
 
 
@@ -161,7 +162,8 @@ def comparison_groks(study: Study) -> Finding:
         f"In the paper's word order: ID {percent(control[0])} and OOD {percent(control[1])}. "
         f"The best constant sign scores {percent(baselines(runs[0], 'ood_test')[1])}.",
         [(known >= FITTED).all() and (ood >= FITTED).all(), delays >= DELAY, min(control) >= FITTED],
-        [*runs, theirs],
+        runs,
+        controls=[theirs],
     )
 
 

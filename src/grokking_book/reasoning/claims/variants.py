@@ -22,16 +22,16 @@ from .grokking import UNDER_WAY, claim
     section="Where it breaks: facts that were never used",
 )
 def sharing(study: Study) -> Finding:
-    shared = study.single("shared")
-    runs = [shared, study.single("unshared"), study.single("helped")]
-    ood, control, helped = final(runs, "ood_test")
+    shared, *controls = (study.single(role) for role in ("shared", "unshared", "helped"))
+    ood, control, helped = final([shared, *controls], "ood_test")
     known, late = (reaches(shared, split, shared.curve(split)[-1] / 2) for split in ("id_test", "ood_test"))
     return Finding(
         f"OOD ends at {percent(ood)}. It is half-way there at step {number(late)}, and the ID test at {number(known)}.",
         f"Unshared, at the same depth and setting: {percent(control)}. "
         f"Shared, with two levers that are not the paper's and earn no verdict: {percent(helped)}.",
         [generalise([shared]) and ood >= control + 0.2, late > known, ood >= 0.7],
-        runs,
+        [shared],
+        controls=controls,
     )
 
 
@@ -56,7 +56,8 @@ def two_tokens(study: Study) -> Finding:
         f"The probe reads {percent(read)}.",
         f"One-token names: step {number(early)}. Shuffled labels: {percent(shuffled)}.",
         [generalise([two]), np.isfinite(late) and late > early, read >= 0.9],
-        [two, one],
+        [two],
+        controls=[one],
     )
 
 
