@@ -56,8 +56,9 @@ def _best(record: Record) -> float:
     "A pretrained model's tasks grow more decodable with more shots, and some far more than others.",
     paper="Noun, pronoun, AND and OR separate. Adjective, preposition, XOR and XNOR overlap Null.",
     criteria=[
-        "in each family, the models' mean decodability rises by 0.1 from the fewest shots to the most",
-        "it rises in every model",
+        "in each family, the models' mean decodability rises by 0.1 from the fewest shots to the most, "
+        "and in at least one the paper's separable tasks are 0.1 more decodable than its overlapping ones",
+        "decodability rises in every model",
         "on average, AND and OR are 0.1 more decodable than XOR and XNOR",
         "on average, noun and pronoun are 0.1 more decodable than adjective and preposition",
     ],
@@ -69,6 +70,7 @@ def shots(study: LanguageStudy) -> Finding:
     fewest, most = (each(study, lambda one, i=i: one.by_layer(one.shots[i]).max()) for i in (0, -1))  # type: ignore[misc]
     words, bits = each(study, Record.decodability).mean(1)
     easy, hard = (words[[0, 1]].mean(), bits[[0, 2]].mean()), (words[[4, 5]].mean(), bits[[4, 5]].mean())
+    in_words, in_bits = np.subtract(easy, hard) >= 0.1
     return found(
         study,
         f"At the fewest shots: {told(study, fewest)}. At the most: {told(study, most)}. At {study.base.main_shots} "
@@ -77,7 +79,7 @@ def shots(study: LanguageStudy) -> Finding:
         "At the most shots. Shuffled labels: "
         f"{told(study, each(study, lambda one: max(one.at(one.shots[-1])['shuffled'])))}. The answers alone: "
         f"{told(study, each(study, lambda one: np.mean(one.at(one.shots[-1])['answers_alone'])))}.",
-        [(most - fewest).mean(1) >= 0.1, most > fewest, easy[1] - hard[1] >= 0.1, easy[0] - hard[0] >= 0.1],
+        [((most - fewest).mean(1) >= 0.1) & (in_bits or in_words), most > fewest, in_bits, in_words],
     )
 
 
@@ -136,9 +138,8 @@ def predicts(study: LanguageStudy) -> Finding:
     "Planting a task's mean state helps, and planting Null's hurts, most for the tasks that separate.",
     paper="Up to +14 and −15 points on separable tasks, and about +2 and −6 on overlapping ones.",
     criteria=[
-        "in each family, on the more decodable half of the tasks, the task's own vector beats Null's by 5 points on "
-        "average",
-        "its own raises accuracy there, and Null's lowers it",
+        "in each family, on the more decodable half of the tasks, the task's own vector raises accuracy and Null's "
+        "lowers it, with a gap of 5 points on average",
         "the gap is smaller on the other half",
     ],
     departures="A task's mean, less the mean of all tasks, is added. The paper may mean that it replaces the state, "
@@ -154,7 +155,7 @@ def patching(study: LanguageStudy) -> Finding:
         f"With Null's: {told(study, gains[..., 1, 0], summary.signed)}.",
         f"On overlapping tasks, with their own: {told(study, gains[..., 0, 1], summary.signed)}. With Null's: "
         f"{told(study, gains[..., 1, 1], summary.signed)}.",
-        [(own - null)[:, 0] >= MARGIN, (own[:, 0] > 0) & (null[:, 0] < 0), (own - null)[:, 0] > (own - null)[:, 1]],
+        [((own > 0) & (null < 0) & (own - null >= MARGIN))[:, 0], (own - null)[:, 0] > (own - null)[:, 1]],
     )
 
 
@@ -191,8 +192,8 @@ def pretraining(study: LanguageStudy) -> Finding:
     paper="By 36 points for part of speech and 24 for bitwise, with decodability up from 0.68 to 0.95 and 0.43 to "
     "0.85.",
     criteria=[
-        "in each family, tuning the first third raises decodability by 0.05 on average",
-        "it gives a higher mean accuracy than tuning the last third",
+        "in each family, tuning the first third raises decodability by 0.05 on average, "
+        "and gives a higher mean accuracy than tuning the last third",
         "both hold in every model",
     ],
     departures="Tuning sees 360 prompts, not 10,000, and leaves out the largest model. As in the paper, decodability "
@@ -208,7 +209,10 @@ def tuning(study: LanguageStudy) -> Finding:
         f"With the first third tuned, decodability: {told(study, after)}. Accuracy: {told(study, early, percent)}.",
         f"Untuned decodability: {told(study, before)}. Accuracy with the last third tuned: "
         f"{told(study, late, percent)}.",
-        [(after - before).mean(1) >= MARGIN, (early - late).mean(1) > 0, (after - before >= MARGIN) & (early > late)],
+        [
+            ((after - before).mean(1) >= MARGIN) & ((early - late).mean(1) > 0),
+            (after - before >= MARGIN) & (early > late),
+        ],
         "early",
         "late",
     )
@@ -220,8 +224,7 @@ def tuning(study: LanguageStudy) -> Finding:
     paper="Decodability goes to 0.97 and 0.90, and accuracy rises by 9 and 31 points. The differing text may explain "
     "the first.",
     criteria=[
-        "in each family, naming raises decodability by 0.05 on average",
-        "it raises mean accuracy",
+        "in each family, naming raises decodability by 0.05 on average, and raises mean accuracy",
         "both hold in every model",
     ],
     departures=f"{BITS} {SMALL}",
@@ -236,6 +239,6 @@ def naming(study: LanguageStudy) -> Finding:
         f"{told(study, gain, summary.signed)}.",
         f"Unnamed: {told(study, plain)}. Named, but after only one block, which shows what the text alone gives: "
         f"{told(study, each(study, lambda one: one.by_layer()[1], 'named'))}.",
-        [(named - plain).mean(1) >= MARGIN, gain.mean(1) > 0, (named - plain >= MARGIN) & (gain > 0)],
+        [((named - plain).mean(1) >= MARGIN) & (gain.mean(1) > 0), (named - plain >= MARGIN) & (gain > 0)],
         "named",
     )

@@ -106,8 +106,8 @@ def _early(run: Run) -> int:
     "Once a basis separates, the model regresses on its four coordinates and not on all sixteen.",
     paper="Its error against shots moves from lasso's curve to that of four-dimensional regression.",
     criteria=[
-        "over 5 to 10 shots, every basis has more error than lasso early in training, and less at the end",
-        "at the end it is nearer to the solver that is told the basis than to lasso",
+        "over 5 to 10 shots, every basis's error ends nearer to the solver that is told the basis than to lasso",
+        "it is above lasso's early in training, and below it at the end",
     ],
     section="The task",
 )
@@ -129,7 +129,7 @@ def algorithm(study: Study) -> Finding:
         f"{decimals(after.mean(1))}. Lasso has {lasso.mean():.2f}, the Bayes-optimal solver {best.mean():.2f}, and "
         f"the one that is told the basis {told.mean():.2f}.",
         f"Without hints: {mean(control.measurement('errors')).mean():.2f}.",
-        [(before > lasso) & (after < lasso), after - told < lasso - after],
+        [after - told < lasso - after, (before > lasso) & (after < lasso)],
         runs,
         controls=[control],
     )
@@ -231,8 +231,7 @@ def six_bases(study: Study) -> Finding:
     "Bases that overlap share a cluster.",
     paper="The two groups separate near epoch 5, as the loss drops. The bases within a group stay mixed.",
     criteria=[
-        "the two groups end at a decodability of 0.9 or more",
-        "the eight bases stay under 0.6",
+        "the two groups end at a decodability of 0.9 or more, while the eight bases stay under 0.6",
         "the groups' decodability has a correlation below −0.8 with the error",
     ],
     departures=ONE_SEED,
@@ -247,7 +246,7 @@ def overlap(study: Study) -> Finding:
         f"group would give {2 / curves.task_of(run).config.n_bases:.2f}.",
         f"The groups before training: {run.curve('halves_decodability')[0]:.2f}. Shuffled bases: "
         f"{run.metrics['shuffled_decodability']:.2f}.",
-        [groups >= 0.9, single < 0.6, r < -0.8],
+        [groups >= 0.9 and single < 0.6, r < -0.8],
         [run],
     )
 
@@ -265,9 +264,9 @@ def _served(run: Run) -> int:
     paper="Pruning finds heads for single bases. Linear, sparse and leaky-ReLU regression share heads, and quadratic "
     "is not learned.",
     criteria=[
-        "some head's removal adds 0.1 to one basis's error, and twice what it adds to any other's",
-        "every basis has such a head",
-        "what each head's removal does to linear, sparse and leaky-ReLU regression correlates at 0.8",
+        "some head's removal adds 0.1 to one basis's error, and twice what it adds to any other's, "
+        "while what each head's removal does to linear, sparse and leaky-ReLU regression correlates at 0.8",
+        "every basis has a head of its own",
         "quadratic regression keeps over half of its error, and the other three do not",
     ],
     departures=f"The families have one seed, and are scaled to the same mean square. {HINTS}",
@@ -285,9 +284,8 @@ def heads(study: Study) -> Finding:
         f"{decimals(shared)}. Error left in linear, sparse, leaky-ReLU and quadratic regression: {percent(kept)}.",
         f"Without hints, {_served(control)} bases have a head of their own.",
         [
-            _apart(runs) and (served > 0).all(),
+            _apart(runs) and (served > 0).all() and (shared >= 0.8).all(),
             served == len(curves.task_of(runs[0]).names),
-            shared >= 0.8,
             kept[-1] > 0.5 >= kept[:-1].max(),
         ],
         [*runs, mixed],

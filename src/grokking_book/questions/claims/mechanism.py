@@ -17,11 +17,11 @@ claim = claims_of("10_open_questions", ours=True)
     paper="A written algorithm gives the model's answers, and turning any clock that it uses changes the model's "
     "answer as it changes the algorithm's.",
     criteria=[
-        "the model generalises, and the written algorithm gives its answer on 95% of the matchable queries",
-        "with only its main frequencies, at most four, the model keeps 95% accuracy; without them it has under 10%",
+        "the model generalises, and the written algorithm gives its answer on 95% of the matchable queries; "
         "turning x's clock one step before the last MLP multiplies 90% of the answers by the base, and turning "
-        "y's under 10%",
-        "turning the query's line, the example's slope or the fetched slope gives the predicted answer on 90%",
+        "y's under 10%; turning the query's line, the example's slope or the fetched slope gives the predicted "
+        "answer on 90%",
+        "with only its main frequencies, at most four, the model keeps 95% accuracy; without them it has under 10%",
     ],
     departures=f"Clocks are turned on prompts of four examples with no zero. {SMALL}",
     section="The algorithm in twenty lines",
@@ -40,10 +40,8 @@ def algorithm(study: Study) -> Finding:
         f"Agreement with the untrained model {percent(across([untrained], 'agreement', 'matchable'))}. "
         f"Turning y: {percent(decoy)}.",
         [
-            generalise(models) and (agrees >= 0.95).all(),
+            generalise(models) and ((agrees >= 0.95) & (x >= 0.9) & (decoy < 0.1) & (np.array(others) >= 0.9)).all(),
             max(map(len, main)) <= 4 and ((only >= 0.95) & (without < 0.1)).all(),
-            (x >= 0.9) & (decoy < 0.1),
-            np.array(others) >= 0.9,
         ],
         runs_of(models),
     )
@@ -56,8 +54,8 @@ def algorithm(study: Study) -> Finding:
     "it can be read.",
     criteria=[
         "the model generalises; at the query's y token a probe reads the slope on 90% of the prompts, and turning "
-        "it multiplies 90% of the answers",
-        "at no site does turning the scale factor multiply 10% of the answers, with one example or with four",
+        "it multiplies 90% of the answers, while at no site does turning the scale factor multiply 10% of them, "
+        "with one example or with four",
         "with four examples, no site's probe reads the scale factor on half of the prompts",
     ],
     departures="The probes are linear, onto the embeddings' own clocks, at three tokens of the residual stream. "
@@ -75,7 +73,7 @@ def coefficients(study: Study) -> Finding:
         f"{percent(scale)} with four examples and {percent(best_site(models, 'read', 'scale', True))} with one, "
         f"turned {percent(scale_works)}.",
         "The untrained model's slope: read {}, turned {}.".format(*map(percent, untrained)),
-        [generalise(models) and ((read >= 0.9) & (works >= 0.9)).all(), scale_works < 0.1, scale < 0.5],
+        [generalise(models) and ((read >= 0.9) & (works >= 0.9) & (scale_works < 0.1)).all(), scale < 0.5],
         runs_of(models),
     )
 

@@ -65,9 +65,9 @@ def progress(study: Study) -> Finding:
     paper="As the authors expected: with or without them a model generalises as well and about as soon, and with "
     "them it has smaller setbacks.",
     criteria=[
-        "in each setting, the four combinations' mean final accuracies are above 75% and within 10 points",
+        "in each setting, the four combinations' mean final accuracies are above 75% and within 10 points, "
+        "while the loss on unseen tasks has smaller setbacks with both than with neither",
         "in each setting, their median steps to come half way from chance to 100% are within a factor of 1.5",
-        "with both, the loss on unseen tasks has smaller setbacks than with neither, in each setting",
     ],
     departures=f"{TWO_SETTINGS} A batch holds two sequences for each of 32 tasks, where the paper's holds two for "
     "each of 512. The models are small, and are trained with Muon.",
@@ -88,9 +88,9 @@ def devices(study: Study) -> Finding:
         + " and at ".join(f"{number(rises(one['neither'], 0.5))} {name}" for name, one in cells.items())
         + ".",
         [
-            all(values.min() > THRESHOLD and np.ptp(values) <= 0.1 for values in ends.values()),
+            all(values.min() > THRESHOLD and np.ptp(values) <= 0.1 for values in ends.values())
+            and all((setbacks(one["both"]) < setbacks(one["neither"])).all() for one in cells.values()),
             all(np.isfinite(steps).all() and steps.max() <= 1.5 * steps.min() for steps in jumps.values()),
-            all((setbacks(one["both"]) < setbacks(one["neither"])).all() for one in cells.values()),
         ],
         _all(*cells.values()),
     )
@@ -102,9 +102,9 @@ def devices(study: Study) -> Finding:
     paper="With as many weights in attention alone, a model solves unseen tasks too, even with two blocks. It takes "
     "longer.",
     criteria=[
-        "an attention-only shape solves 75% of the matchable queries of unseen tasks and inputs",
-        "the one with two blocks does",
-        "the model with MLPs reaches 75% on unseen tasks in under half the steps of either",
+        "an attention-only shape solves 75% of the matchable queries of unseen tasks and inputs, "
+        "and the model with MLPs reaches 75% on unseen tasks in under half the steps of either shape",
+        "the attention-only shape with two blocks solves them",
     ],
     departures="Every shape has the recipe that was tuned for the model with MLPs, at p = 13. LayerNorm and softmax "
     f"remain, and neither is linear. {SMALL}",
@@ -123,7 +123,7 @@ def attention_only(study: Study) -> Finding:
     return Finding(
         f"Wide {told(wide)} Deep {told(tall)}",
         f"With MLPs {told(control)}",
-        [any(solves), solves[0], 2 * solved_at(control) < np.minimum(solved_at(wide), solved_at(tall))],
+        [any(solves) and 2 * solved_at(control) < np.minimum(solved_at(wide), solved_at(tall)), solves[0]],
         wide + tall,
         controls=control,
     )

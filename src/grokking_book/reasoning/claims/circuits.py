@@ -65,8 +65,8 @@ def sequential(study: Study) -> Finding:
     "What forms during grokking is the second hop: the bridge is there all along, but is not yet used.",
     paper="The causal strength of the state at r1 grows, as does r2's MRR; the bridge's MRR is high throughout.",
     criteria=[
-        "the model generalises, and from fitting to the end the strength at r1 grows by 0.1",
-        "the bridge has MRR 0.8 both when fitted and at the end",
+        "the model generalises, and from fitting to the end the strength at r1 grows by 0.1, "
+        "while the bridge has MRR 0.8 at both times",
         "the MRR of r2 grows by 0.1",
     ],
     section="Is the state used? Causal tracing",
@@ -82,8 +82,7 @@ def formation(study: Study) -> Finding:
         + ".",
         f"Untrained, the bridge has MRR {decimals(bridge[0])}.",
         [
-            generalise(runs) and (strength[2] >= strength[1] + GROWTH).all(),
-            bridge[1:] >= HIGH,
+            generalise(runs) and (strength[2] >= strength[1] + GROWTH).all() and (bridge[1:] >= HIGH).all(),
             second[2] >= second[1] + GROWTH,
         ],
         runs,
@@ -95,8 +94,8 @@ def formation(study: Study) -> Finding:
     "On OOD queries the first hop works, and the second fails because the upper layers never stored the fact.",
     paper="The bridge and r2 are encoded at layer 5 for OOD queries too.",
     criteria=[
-        "the model generalises, and on OOD queries the bridge and r2 keep 80% of the MRR that they have on ID ones",
-        "a planted ID bridge gives the right answer under 10% of the time if the second fact is OOD",
+        "the model generalises, and on OOD queries the bridge and r2 keep 80% of the MRR that they have on ID ones, "
+        "yet a planted ID bridge gives the right answer under 10% of the time if the second fact is OOD",
         "a planted OOD bridge gives it at least half of the time if the second fact is ID",
     ],
     departures=f"The planting is our addition. {DEPARTURES}",
@@ -113,7 +112,7 @@ def ood_failure(study: Study) -> Finding:
         f"On OOD queries the bridge has MRR {decimals(ood[0])} and r2 {decimals(ood[1])}. A planted bridge gives "
         f"{percent(second)} with an OOD second fact, and {percent(first)} with an OOD first one.",
         f"On ID queries: MRR {decimals(known[0])} and {decimals(known[1])}; planted, {percent(both)}.",
-        [generalise(runs) and (ood >= HIGH * known).all(), second < 0.1, first >= 0.5],
+        [generalise(runs) and (ood >= HIGH * known).all() and (second < 0.1).all(), first >= 0.5],
         runs,
     )
 
@@ -123,9 +122,8 @@ def ood_failure(study: Study) -> Finding:
     "Comparison runs in parallel: both values are looked up at once, and then compared.",
     paper="At layer 5 the states at e1 and e2 hold the two values, each with MRR 1; the state at a holds the labels.",
     criteria=[
-        "the model generalises, and in a middle layer that still decides the answer, "
-        "replacing e1 changes under a quarter of the answers by way of the state at e2",
-        "both values have MRR 0.8 there",
+        "the model generalises, and in a middle layer that still decides the answer both values have MRR 0.8, "
+        "and replacing e1 changes under a quarter of the answers by way of the state at e2",
         "the attribute's labels have Recall@3 of 0.8 at a, before the last block",
         "from fitting to the end, the first value's MRR and the strength at e1 both grow by 0.1",
     ],
@@ -144,8 +142,7 @@ def parallel(study: Study) -> Finding:
         f"{decimals(first[1])}; the strength goes from {decimals(strength[1])} to {decimals(strength[2])}.",
         f"Untrained, the first value has MRR {decimals(first[0])}.",
         [
-            generalise(runs) and (layers > 0).all() and (leak < LOW).all(),
-            min(*first[2], *second[2]) >= HIGH,
+            generalise(runs) and (layers > 0).all() and min(*first[2], *second[2]) >= HIGH and (leak < LOW).all(),
             labels >= HIGH,
             min(*(first[2] - first[1]), *(strength[2] - strength[1])) >= GROWTH,
         ],

@@ -40,8 +40,8 @@ def sharing(study: Study) -> Finding:
     "Two-token names delay composition, but do not prevent it.",
     paper="So at φ = 12.6, where a probe also reads the bridge's second token at r1.",
     criteria=[
-        "with two-token names the ID test ends at 95% or more",
-        "it reaches 75% later than with one-token names at the same φ",
+        "with two-token names the ID test ends at 95% or more, "
+        "and reaches 75% later than with one-token names at the same φ",
         "a probe reads the bridge's second token at r1, in the split layer, at 90%",
     ],
     departures=f"The two-token run is a short one, so a miss may only mean that it stopped too soon. {ONE_SEED}",
@@ -55,7 +55,7 @@ def two_tokens(study: Study) -> Finding:
         f"The ID test ends at {percent(final([two], 'id_test'))}, and reaches 75% at step {number(late)}. "
         f"The probe reads {percent(read)}.",
         f"One-token names: step {number(early)}. Shuffled labels: {percent(shuffled)}.",
-        [generalise([two]), np.isfinite(late) and late > early, read >= 0.9],
+        [generalise([two]) and np.isfinite(late) and late > early, read >= 0.9],
         [two],
         controls=[one],
     )
