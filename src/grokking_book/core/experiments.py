@@ -61,7 +61,7 @@ class Model:
 
     def like(self, change: Callable[[Any], JobConfig], **options: Any) -> "Model":
         """Another role, which differs from this one in the same way at every scale."""
-        return Model(change(self.book), change(self.quick), change(self.paper), **{"keeps": self.keeps} | options)
+        return replace(Model(change(self.book), change(self.quick), change(self.paper), keeps=self.keeps), **options)
 
     def with_each(self, setting: str, book: Any, quick: Any, paper: Any) -> "Model":
         """The same role, with a setting that has a value for each scale."""

@@ -109,6 +109,11 @@ class Study:
         self.runs(config for seeds in configs.values() for config in seeds)
         return {point: self.runs(seeds) for point, seeds in configs.items()}
 
+    @property
+    def used(self) -> list[Any]:
+        """Every result that has been asked for so far."""
+        return [result for result in self._results.values() if result]
+
     def costs(self) -> dict[str, float]:
         """Rough seconds here for one run of each of the chapter's models."""
         return {role: Job.of(self.config(role)).seconds(self.device) for role in self.roles}

@@ -6,6 +6,7 @@ from .figure import Picture, canvas, picture
 from .live import live
 from .playground import playground
 from .scores import scorecard, verdicts
+from .sources import missed_stages
 from .text import Text, table
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "canvas",
     "explorer",
     "live",
+    "missed_stages",
     "number",
     "percent",
     "picture",

@@ -1,7 +1,11 @@
 """From a figure back to the runs that it shows."""
 
 import html
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
+
+from ..core.store import Run
+from .text import Text, escape
 
 
 def keys_in(value: object) -> list[str]:
@@ -27,3 +31,16 @@ def footer(keys: Iterable[str]) -> str:
         '<details class="retrain" style="font-size:.8em"><summary>Retrain this figure\'s runs</summary>'
         f"<code>{html.escape(retrain_command(keys))}</code></details>"
     )
+
+
+def missed_stages(runs: Iterable[Run], *settings: str) -> Text:
+    """Which of some runs did not pass a stage of their curriculum, and what to try. `settings` tell them apart."""
+    by_message = defaultdict(list)
+    for run in runs:
+        if run.missed_stage:
+            values = ", ".join(f"{name} {run.config.flat()[name]}" for name in (*settings, "seed"))
+            by_message[run.missed_stage].append(f"`{run.key}` ({escape(values)})")
+    lines = [f"- {', '.join(names)}. {escape(message)}" for message, names in by_message.items()]
+    if not lines:
+        return Text("Every run on this page passed each stage of its curriculum.")
+    return Text("\n".join(["**These runs did not pass a stage of their curriculum.**\n", *lines]))

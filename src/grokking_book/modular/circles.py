@@ -71,14 +71,14 @@ def nested_rings(plane: Tensor, p: int) -> tuple[Ring, Ring]:
     return ring(points.mean(1)), ring(points)
 
 
-def head_circles(model: Transformer, data: Data) -> list[dict[str, Any]]:
+def head_circles(model: Transformer, data: Data, contexts: int = CONTEXTS) -> list[dict[str, Any]]:
     """A row for each head, best first.
 
     Its `score` is the lesser of its big and small rings' scores in plain PCA, and is cut to the ratio of
     their radii if the small rings are the larger.
     `stability` is the share of its variance that stays put when the task and the shot count change.
     """
-    shots = [GRID_SHOTS, *(min(data.shots, 1 + index % 4) for index in range(1, CONTEXTS))]
+    shots = [GRID_SHOTS, *(min(data.shots, 1 + index % 4) for index in range(1, contexts))]
     outputs = torch.stack([head_outputs(model, data.grid(count, index)) for index, count in enumerate(shots)])
     outputs = outputs - outputs.mean(3, keepdim=True)
     stability = outputs.mean(0).square().sum((2, 3)) / outputs.square().sum((3, 4)).mean(0).clamp(min=1e-20)
@@ -100,6 +100,11 @@ def head_circles(model: Transformer, data: Data) -> list[dict[str, Any]]:
                 }
             )
     return sorted(rows, key=lambda row: -row["score"])
+
+
+def ring_size(row: dict[str, Any]) -> float:
+    """The small rings' radius as a share of the big one's, from a row of `head_circles`."""
+    return row["small"]["radius"] / max(row["big"]["radius"], 1e-20)
 
 
 def spectrum(vectors: Tensor) -> Tensor:

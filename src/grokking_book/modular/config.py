@@ -24,9 +24,10 @@ class Stage(Settings):
         description="skew only the first two inputs, put them on different lines, and favour the axes by these powers",
     )
     sum_skew: Skew = Field(0, description="a later input, c1 and c2 times those two, has weight (c1 c2)^-sum_skew")
-    apart: float = Field(0, ge=0, le=1, description="share of the sequences whose inputs all lie on different lines")
-    directions: int = Field(0, ge=0, le=MAX_P + 1, description="favour the tasks of so many directions; 0 for all")
+    directions: int = Field(0, ge=0, le=MAX_P + 1, description="draw the tasks from so many directions; 0 for all")
     newest: float = Field(0.25, ge=0, le=1, description="of those, the share kept for directions new in this stage")
+    apart: bool = Field(False, description="put each input of a sequence on a line of its own")
+    review: float = Field(0, ge=0, le=1, description="share of the sequences that ignore `directions` and `apart`")
     guesses: bool = Field(True, description="also train on the queries that the examples so far cannot settle")
     examples: int = Field(0, ge=0, description="a shorter sequence for this stage; 0 for the usual")
     gate: float | None = Field(0.8, ge=0, le=1, description="accuracy at which the stage ends; None to use its time")
@@ -48,8 +49,8 @@ class ModularConfig(TaskConfig):
     curriculum: tuple[Stage, ...] = Field((), description="stages before the uniform inputs; [] for none")
     eval_size: int = Field(256, ge=1, le=1_000_000, description="sequences in each evaluation set")
     data_seed: int = Field(0, ge=0, le=MAX_SEED, description="for the splits and the evaluation sets")
-    watch: Literal["nothing", "clocks", "tasks"] = Field(
-        "nothing", description="at each evaluation, also measure the embeddings' clocks, or those and task encoding"
+    watch: Literal["nothing", "clocks", "tasks", "rings", "queries"] = Field(
+        "nothing", description="at each evaluation, also measure the embeddings' clocks, and with them any of the rest"
     )
 
     @field_validator("p")

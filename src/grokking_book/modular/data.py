@@ -47,6 +47,11 @@ class Data:
         """The most examples that can come before a query."""
         return self.sets[self.hardest].shape[1] - 1
 
+    def new_queries(self) -> Tensor:
+        """The hardest set's tasks and last queries, after examples on the familiar set's inputs."""
+        inputs = torch.cat([self.sets[self.familiar][:, :-1], self.sets[self.hardest][:, -1:]], 1)[..., :2]
+        return examples(self.tasks[self.hardest], inputs, self.p)
+
     def grid(self, shots: int, index: int = 0) -> Tensor:
         """A query grid after `shots` familiar inputs, for the hardest set's `index`th task without a zero."""
         tasks = self.tasks[self.hardest]

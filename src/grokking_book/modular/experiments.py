@@ -1,6 +1,6 @@
 """The runs behind chapters 1 to 5: each model at the book's scale, a quick one and the paper's, and its series."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 from pydantic import Field, field_validator
@@ -8,14 +8,28 @@ from pydantic import Field, field_validator
 from ..core import experiments
 from ..core.config import RunConfig
 from ..core.experiments import Model, Series, listed
-from .recipes import DEEP, MODULAR, P29, PAPER, PHASE, PLAIN, QUICK, SUMS, SUMS_CURRICULUM
+from .recipes import (
+    CIRCLES,
+    DEEP,
+    MODULAR,
+    P29,
+    PAPER,
+    PHASE,
+    PLAIN,
+    QUICK,
+    REGRESSION,
+    SUMS,
+    SUMS_CURRICULUM,
+    regression_curriculum,
+)
 
 SETTINGS = ("p", "n_tasks", "alpha", "depth", "steps", "task_rule")
 TASK_COUNTS = (4, 8, 12, 16, 32, 128), (4, 36), (8, 16, 32, 64, 128, 256, 512)  # book, quick and paper, as are these:
 DEPTH_COUNTS = (8, 32, 128), (4, 36), (8, 16, 32, 64, 128, 256, 512)
 ALPHAS = (0.3, 0.5, 0.7, 0.9), (0.4, 0.85), (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
 DEPTHS = (1, 2, 4, 6), (1, 2), (1, 2, 4, 6)
-MODULI = (7,), (5,), (37, 47)
+MODULI = (7, 11, 13), (5, 7, 11), (29, 37, 47)
+BOUNDARY_COUNTS = (8, 12, 16, 24), (4, 16), (64, 128, 192, 256, 384, 512)  # about where unseen tasks begin to be solved
 
 
 class Parameters(experiments.Parameters):
@@ -63,9 +77,17 @@ def _depths(cell: RunConfig, given: Parameters) -> dict[tuple[int, int], RunConf
 
 
 def _moduli(cell: RunConfig, given: Parameters) -> dict[tuple[int, int], RunConfig]:
-    others = [p for p in given.pick(*MODULI) if p != cell.flat()["p"]]
-    rows = {p: _row(cell.set(p=p, alpha=given.all_alphas[-1]), given.pick(*TASK_COUNTS)) for p in others}
+    moduli, counts = sorted({cell.flat()["p"], *given.pick(*MODULI)}), given.pick(*BOUNDARY_COUNTS)
+    rows = {p: _row(cell.set(p=p, alpha=given.all_alphas[-1]), counts) for p in moduli}
     return {(p, n): config for p, row in rows.items() for n, config in row.items()}
+
+
+def _along(setting: str, *values: float) -> Callable[[RunConfig, Parameters], dict[float, RunConfig]]:
+    return lambda base, given: {value: base.set(**{setting: value}) for value in values}
+
+
+def _without_directions(base: RunConfig) -> RunConfig:
+    return base.set(curriculum=[stage for stage in base.flat()["curriculum"] if not stage.directions], snapshots=())
 
 
 def _departures(ours: RunConfig, given: Parameters) -> dict[str, RunConfig]:
@@ -87,16 +109,46 @@ def _departures(ours: RunConfig, given: Parameters) -> dict[str, RunConfig]:
 _BRIEF = QUICK.set(steps=400, examples=8, batch=32, evaluations=8, eval_size=64, snapshots=())
 _QUICK_DEEP = QUICK.set(depth=4, snapshots=())
 _PAPER_DEEP = PAPER.set(depth=4, n_tasks=384, alpha=0.8, batch=1536)
+_DEEP = Model(
+    REGRESSION,
+    REGRESSION.set(p=7, n_tasks=40, curriculum=regression_curriculum(7), width=64, batch=32, steps=1200).set(
+        evaluations=8, eval_size=64, snapshots=()
+    ),
+    _PAPER_DEEP.set(watch="queries"),
+    seeds=3,
+    ships="weights",
+    others="last",
+    keeps=("depth",),
+)
+_CIRCLES = Model(
+    CIRCLES,
+    QUICK.set(watch="rings", weight_decay=1.0),
+    PAPER.set(watch="rings"),
+    seeds=3,
+    ships="weights",
+    others="last",
+    label="shallow",
+)
 _PAPER_CELL = PAPER.set(snapshots=())
 
 EXPERIMENTS: dict[str, Model | Series] = {
     "live": Model(QUICK, QUICK, PAPER, seeds=0),
     "everyday": Model(MODULAR, QUICK, PAPER, seeds=3, ships="weights", label="shallow"),
     "analysed": Model(P29, QUICK, PAPER, seeds=3, ships="weights", label="shallow"),
-    "deep": Model(DEEP, _QUICK_DEEP, _PAPER_DEEP, seeds=3, ships="weights", keeps=("depth",)),
-    "twin": Model(
-        DEEP.set(depth=2, steps=2000), QUICK, _PAPER_DEEP.set(depth=2), seeds=3, ships="weights", label="shallow"
+    "circles": _CIRCLES,
+    "few_circles": _CIRCLES.like(
+        lambda base: base.set(n_tasks=4, snapshots=(), evaluations=4),
+        ships="last",
+        keeps=("n_tasks",),
+        label="few tasks",
     ),
+    "deep": _DEEP,
+    "twin": _DEEP.like(
+        lambda base: base.set(depth=2), seeds=3, ships="weights", others="last", keeps=(), label="shallow"
+    ),
+    "undirected": _DEEP.like(_without_directions, seeds=3, label="no directions"),
+    # No chapter opens these two, but a recipe that has shipped goes on shipping.
+    "matcher": Model(DEEP, _QUICK_DEEP, _PAPER_DEEP, ships="weights", keeps=("depth",), label="taught matching"),
     "sums": Model(
         SUMS,
         _QUICK_DEEP.set(curriculum=SUMS_CURRICULUM),
@@ -133,7 +185,12 @@ EXPERIMENTS: dict[str, Model | Series] = {
     # More seeds for the cells that lie on the threshold.
     "shallow_cell_grid": Series("shallow_cell", _grid, seeds={(12, 0.9): 3, (16, 0.7): 3, (16, 0.9): 3}),
     "depths": Series("cell", _depths),
-    "moduli": Series("shallow_cell", _moduli),
+    "moduli": Series("shallow_cell", _moduli, seeds={(p, n): 3 for p in (7, 11, 13) for n in (12, 16)}),
+    "deep_depths": Series("deep", _along("depth", 1, 2, 4), seeds=3),
+    "decays": Series("circles", _along("weight_decay", 0.4, 1.0, 2.0), seeds=3),
+    # Trials of these two recipes had seen seeds 0 and 1, so two more are reported.
+    "deep_further": Series("deep", _along("seed", 3, 4)),
+    "circles_further": Series("circles", _along("seed", 3, 4)),
     "plain_row": Series("plain", lambda cell, given: _row(cell, given.pick(*TASK_COUNTS))),
     "departures": Series("everyday", _departures),
 }

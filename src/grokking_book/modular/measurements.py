@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from . import algorithm, behaviour, circles, quantities, skills
+from . import algorithm, behaviour, circles, quantities, skills, voting
 
 MEASUREMENTS: dict[str, Callable[..., Any]] = {  # each takes (model, data)
     "shots": behaviour.shot_curves,
@@ -20,4 +20,7 @@ MEASUREMENTS: dict[str, Callable[..., Any]] = {  # each takes (model, data)
     "frequencies": algorithm.frequency_ablation,
     "quantities": quantities.clock_sites,
     "one_shot_quantities": partial(quantities.clock_sites, shots=1),
+    "rivals": voting.rivals,
+    "transplants": voting.transplants,
+    "channels": voting.channels,
 }

@@ -73,14 +73,15 @@ class Clock(NamedTuple):
 
     @classmethod
     def fit(cls, states: Tensor, logs: Tensor, frequencies: list[int], p: int) -> "Clock":
+        """From states [B, D] and their logarithms. Where that is -1, the clock should show nothing."""
         hands = torch.exp(2j * torch.pi / (p - 1) * torch.outer(torch.arange(p - 1), torch.tensor(frequencies)))
-        centred, wanted = (states - states.mean(0)).double(), hands[logs].to(torch.cdouble)
+        centred, wanted = (states - states.mean(0)).double(), (hands[logs] * (logs >= 0)[:, None]).to(torch.cdouble)
         spread = centred.T @ centred
         spread += (1e-4 * spread.diag().mean() + 1e-9) * torch.eye(len(spread))
         overlap = centred.T.to(wanted) @ wanted  # [D, F]
         # A real state holds each frequency twice, turning both ways, but for the one that only hops.
         copies = torch.tensor([1 if 2 * f == p - 1 else 2 for f in frequencies])
-        writer = (overlap.conj() * copies).T / len(states)
+        writer = (overlap.conj() * copies).T / (logs >= 0).sum().clamp(min=1)
         return cls(hands, states.mean(0), torch.linalg.solve(spread.to(wanted), overlap).to(hands), writer.to(hands))
 
     def _shown(self, states: Tensor) -> Tensor:

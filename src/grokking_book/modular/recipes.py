@@ -1,5 +1,7 @@
 """Named configs. The guide's page on recipes gives the reason for each departure from the paper."""
 
+from functools import partial
+
 from ..core.config import ModelConfig, Recipe, RunConfig, TrainConfig
 from .config import ModularConfig, Stage
 
@@ -24,6 +26,22 @@ SUMS_CURRICULUM = (
     Stage(basis=(6, 6), judged_on="unmatchable", gate=0.95, deadline=0.7),
     Stage(basis=(2, 2), judged_on="unmatchable", gate=0.7, deadline=0.7),
 )
+
+
+def regression_curriculum(p: int) -> tuple[Stage, ...]:
+    """Ratio matching, then the tasks' p + 1 directions one by one, then all of them.
+
+    After the first part, most sequences have no two inputs on one line, so that only regression pays. The rest
+    review ratio matching on three lines, with any task.
+    """
+    matching = (stage.model_copy(update={"deadline": 0.15}) for stage in CURRICULUM)
+    beyond = partial(Stage, lines=3, apart=True, guesses=False, examples=8, judged_on="unmatchable")
+    directions = (
+        beyond(directions=count, review=0.3, gate=0.65, deadline=round(0.2 + 0.3 * max(count - 3, 0) / (p - 2), 3))
+        for count in range(2, p + 2)
+    )
+    return (*matching, *directions, beyond(review=0.2, gate=None, deadline=0.92))
+
 
 MODULAR = RunConfig(
     task=ModularConfig(
@@ -60,6 +78,28 @@ DEEP = _NARROW.set(p=11, n_tasks=104, depth=4, steps=4000)
 
 SUMS = DEEP.set(curriculum=SUMS_CURRICULUM, weight_decay=0.15, curriculum_decay=0.15, cooldown=0.3)
 
+REGRESSION = MODULAR.set(
+    p=11,
+    n_tasks=104,
+    alpha=0.85,
+    examples=10,
+    curriculum=regression_curriculum(11),
+    eval_size=256,
+    watch="queries",
+    depth=4,
+    steps=7500,
+    batch=64,
+    lr=3e-3,
+    weight_decay=0.3,
+    cooldown=0.4,
+    final_lr=0.03,
+    evaluations=25,
+    snapshots=(600, 2400, 4500),
+)
+
+# The paper's weight decay keeps the circle head from attending to x alone. What it reads of y is the small rings.
+CIRCLES = MODULAR.set(p=29, n_tasks=512, heads=3, weight_decay=2.0, watch="rings", snapshots=(200, 600, 1200))
+
 # One procedure for every cell of the phase diagram.
 PHASE = _NARROW.set(p=13, n_tasks=128, alpha=0.9, heads=2, steps=2000, weight_decay=0.5)
 
@@ -88,7 +128,9 @@ RECIPES = {
     "modular-quick": Recipe("p = 7, two blocks. Trains in under a minute.", QUICK),
     "modular": Recipe("p = 23, two blocks. The book's everyday model.", MODULAR),
     "modular-p29": Recipe("The paper's p = 29 and 32 examples, two blocks.", P29),
-    "modular-deep": Recipe("p = 11, four blocks.", DEEP),
+    "modular-regression": Recipe("p = 11, four blocks. The book's deep model, which combines examples.", REGRESSION),
+    "modular-circles": Recipe("p = 29 with the paper's weight decay, for a visible circle of circles.", CIRCLES),
+    "modular-deep": Recipe("p = 11, four blocks that are taught only ratio matching.", DEEP),
     "modular-sums": Recipe("modular-deep with a curriculum of sums, aimed at regression.", SUMS),
     "modular-phase": Recipe("A cell of the phase diagram.", PHASE),
     "modular-plain": Recipe("p = 7 with no curriculum: the control for what the curriculum teaches.", PLAIN),

@@ -6,8 +6,6 @@ from torch import Generator, Tensor
 from .arithmetic import direction_of, inverses, line_of
 from .config import Stage
 
-CLOSED_SHARE = 0.1  # of a batch that ignores which directions are open, so that no task is ever forgotten
-
 
 def weighted(weights: Tensor, rows: int, count: int, generator: Generator) -> Tensor:
     """Indices [rows, count], drawn with replacement in proportion to weights [N] or [rows, N]."""
@@ -36,32 +34,36 @@ class Sampler:
         return torch.rand(shape, generator=generator, device=self.device)
 
     def tasks(self, size: int, stage: Stage, opened: int, generator: Generator) -> tuple[Tensor, Tensor]:
-        """Tasks [size], and whether each is one that the stage is judged on. `opened` directions were open before.
+        """Tasks [size], and whether the stage is judged on each. `opened` directions were open before it.
 
-        Unless the stage favours some directions, every task appears equally often, as nearly as `size` allows.
+        Unless the stage keeps to some directions, every task appears equally often, as nearly as `size` allows.
         """
         count = len(self.directions)
+        usual = self._random(generator, count).argsort()[torch.arange(size, device=self.device) % count]
         if not stage.directions:
-            chosen = self._random(generator, count).argsort()[torch.arange(size, device=self.device) % count]
-            return chosen, torch.ones_like(chosen, dtype=torch.bool)
+            return usual, torch.ones_like(usual, dtype=torch.bool)
         is_open = self.directions < stage.directions
         new = is_open & (self.directions >= min(opened, stage.directions - 1, self.p))
         on_new, on_open = (mask / mask.sum().clamp(min=1) for mask in (new, is_open))
-        favoured = stage.newest * on_new + (1 - stage.newest) * on_open
-        chosen = weighted(CLOSED_SHARE / count + (1 - CLOSED_SHARE) * favoured, 1, size, generator)[0]
-        return chosen, new[chosen]
+        focused = weighted(stage.newest * on_new + (1 - stage.newest) * on_open, 1, size, generator)[0]
+        review = self._review(size, stage)
+        return torch.where(review, usual, focused), new[focused] & ~review
 
     def inputs(self, rows: int, length: int, stage: Stage, generator: Generator) -> Tensor:
         """Inputs [rows, length]."""
         if stage.basis:
-            drawn = self._sums(rows, length, stage, stage.basis, generator)
+            usual = self._sums(rows, length, stage, stage.basis, generator)
         elif stage.lines or stage.skew:
-            drawn = self._on_lines(rows, length, stage, generator)
+            usual = self._on_lines(rows, length, stage, generator)
         else:
-            drawn = self._uniform(rows, length, generator)
+            usual = self._uniform(rows, length, generator)
         if not stage.apart:
-            return drawn
-        return torch.where(self._random(generator, rows, 1) < stage.apart, self._apart(rows, length, generator), drawn)
+            return usual
+        return torch.where(self._review(rows, stage)[:, None], usual, self._apart(rows, length, generator))
+
+    def _review(self, rows: int, stage: Stage) -> Tensor:
+        """Which sequences keep up the earlier skill. Without them, a model trades it for memorised tasks."""
+        return torch.arange(rows, device=self.device) < stage.review * rows
 
     def _uniform(self, rows: int, length: int, generator: Generator) -> Tensor:
         return torch.randint(len(self.lines), (rows, length), generator=generator, device=self.device)

@@ -70,9 +70,13 @@ class Study(study.Study):
         return _lines(self.series("depths"))
 
     def modulus_lines(self) -> dict[int, Line]:
-        """The two-block diagram's top row, at each modulus."""
-        lines = _lines(self.series("moduli")) | {self.config("shallow_cell").task.p: self.line("shallow_cell")}
-        return dict(sorted(lines.items()))
+        """The two-block diagram's top row near its boundary, at each modulus."""
+        return _lines(self.series("moduli"))
+
+    def every_seed(self, role: str) -> list[Run]:
+        """The seeds' runs of `deep` or `circles`, and with the shipped ones those of two further seeds."""
+        further = self.series(f"{role}_further") if self.as_shipped and not self.given.n_seeds else {}
+        return self.seeded(role) + [runs[0] for runs in further.values()]
 
     def plain_line(self) -> Line:
         """A row trained with no curriculum."""

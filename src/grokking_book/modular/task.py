@@ -12,7 +12,7 @@ from ..core.model import Transformer
 from ..core.task import IGNORED, Batch, Task
 from ..errors import unknown
 from .arithmetic import examples, tokens
-from .circles import clock_progress
+from .circles import CONTEXTS, clock_progress, head_circles, ring_size
 from .config import FINAL_EVALUATION, ModularConfig, Stage
 from .data import Data, draw_sequences
 from .encoding import task_encoding
@@ -120,6 +120,11 @@ class ModularTask(Task, config=ModularConfig):
             for kind, name in (("id_tasks", "id_train"), ("ood_tasks", "ood_train")):
                 by_point = task_encoding(model, self.data(), name)
                 found[kind] = {metric: float(values.max()) for metric, values in by_point.items()}
+        if self.config.watch == "rings":
+            best = head_circles(model, self.data(CONTEXTS), contexts=1)[0]
+            found["rings"] = {"score": best["score"], "size": ring_size(best)}
+        if self.config.watch == "queries":
+            found["ood_query"] = score(model, self.data(count).new_queries()).summary()
         return {f"{name}/{metric}": value for name, metrics in found.items() for metric, value in metrics.items()}
 
     def measurements(self) -> Mapping[str, Callable[[Transformer], Any]]:

@@ -71,6 +71,7 @@ _ENCODER = Model(
 EXPERIMENTS: dict[str, Model | Series] = {
     "analysed": MODULAR["analysed"],
     "memoriser": MODULAR["memoriser"],
+    "deep": MODULAR["deep"],
     "guided": Model(PHASE.set(**_WATCHED, evaluations=40), _BRIEF.set(n_tasks=16), _PAPER.set(curriculum=CURRICULUM)),
     "unguided": Model(
         PLAIN.set(**_WATCHED, steps=5000, evaluations=50), _BRIEF.set(n_tasks=16, curriculum=()), _PAPER, keeps=("p",)

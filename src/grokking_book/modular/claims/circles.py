@@ -2,17 +2,16 @@
 
 import numpy as np
 
-from ...core.claims import Finding, claim, decimals, number, percent
+from ...core.claims import Finding, claims_of, decimals, number, percent
 from ..study import Study
 from .common import SMALL, across, generalise, runs_of
 
-CHAPTER = "05_circle_of_circles"
+claim = claims_of("05_circle_of_circles", departures=SMALL)
 RING = 0.8
 
 
 @claim(
     "G7",
-    CHAPTER,
     "One early head's output is a circle of circles, ordered by the logarithms of x and y.",
     paper="Log x sets the place on the big ring and log y on the small one; models that fail o.o.d. "
     "show less structure.",
@@ -25,7 +24,7 @@ RING = 0.8
     section="Finding the head by a score",
 )
 def circle_of_circles(study: Study) -> Finding:
-    models, few, plain = study.subjects("analysed"), study.subjects("memoriser"), study.subjects("plain")
+    models, few, plain = study.subjects("circles"), study.subjects("few_circles"), study.subjects("plain")
     score, layer = across(models, "circles", 0, "score"), across(models, "circles", 0, "layer")
     size = across(models, "circles", 0, "small", "radius") / across(models, "circles", 0, "big", "radius")
     controls = across([models[0].at(0), *few, *plain], "circles", 0, "score")
@@ -37,13 +36,13 @@ def circle_of_circles(study: Study) -> Finding:
             (size >= 0.05).all(),
             controls[:2].max() <= score.min() - 0.2,
         ],
-        runs_of(models, few, plain),
+        runs_of(models),
+        controls=runs_of(few, plain),
     )
 
 
 @claim(
     "G8",
-    CHAPTER,
     "That head draws the same picture for any task or shot, while a second-layer head's changes.",
     paper="Layer 1, head 3 against layer 2, head 2. Components 3 and 4 pair circles half a turn apart.",
     criteria=[
@@ -55,7 +54,7 @@ def circle_of_circles(study: Study) -> Finding:
     section="Does the picture depend on the task?",
 )
 def task_independence(study: Study) -> Finding:
-    models = study.subjects("analysed")
+    models = study.subjects("circles")
     stable = across(models, "circles", 0, "stability")
     later = np.array(
         [min((row["stability"] for row in model.measure("circles") if row["layer"]), default=1) for model in models]
@@ -72,18 +71,16 @@ def task_independence(study: Study) -> Finding:
 
 @claim(
     "G9",
-    CHAPTER,
     "The number embeddings lie on rings in the order of their logarithms, even and odd apart.",
     paper="Two rings, of even and of odd labels, with zero between.",
     criteria=[
         "the model generalises, and plain PCA of its embeddings has a ring score of 0.8 in logarithm order",
         "the parity of the logarithm holds a tenth of the embeddings' variance",
     ],
-    departures=SMALL,
     section="The embeddings",
 )
 def embedding_rings(study: Study) -> Finding:
-    models = study.subjects("analysed")
+    models = study.subjects("circles")
     ring, parity = across(models, "embedding", "ring", "score"), across(models, "embedding", "spectrum", -1)
     return Finding(
         f"Ring score {decimals(ring)}; parity holds {percent(parity)} of the variance.",

@@ -9,6 +9,7 @@ from ...core.store import Run
 from ..subject import Subject
 
 SMALL = "Our models are a small fraction of the paper's size, and are trained with Muon and an input curriculum."
+TAUGHT = "The deep model has p = 11, and is taught the tasks' directions one by one, which the paper's is not."
 
 
 def across(subjects: Sequence[Subject], measurement: str, *keys: Any) -> np.ndarray:

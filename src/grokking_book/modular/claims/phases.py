@@ -1,22 +1,24 @@
 """Claims about the phase diagram."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
-from ...core.claims import Finding, NotRun, claim, percent
+from ...core import claims
+from ...core.claims import Finding, NotRun, claims_of, percent
 from ...core.store import Run
 from ..phases import PHASES, THRESHOLD, final, least_tasks, phase
 from ..study import Line, Study
-from .common import SMALL
+from .common import SMALL, TAUGHT
 
-CHAPTER = "02_phase_transitions"
+claim = claims_of("02_phase_transitions", departures=SMALL)
 MATCHABLE = "Accuracy is on queries that ratio matching can solve."
 ID_MEMORISES, ID_GENERALISES, OOD_MEMORISES, OOD_GENERALISES = PHASES
 
 
-def _runs(lines: Iterable[Line]) -> list[Run]:
+def _runs(lines: Iterable[Mapping[Any, list[Run]]]) -> list[Run]:
     return [run for line in lines for seeds in line.values() for run in seeds]
 
 
@@ -26,17 +28,12 @@ def _depths(study: Study, *needed: int) -> list[Line]:
     return [study.depth_lines()[depth] for depth in needed]
 
 
-def _best(line: Line, metric: str) -> float:
-    return max(final(runs, metric) for runs in line.values())
-
-
 def _tasks(count: float) -> str:
     return "never" if np.isnan(count) else f"{count:.0f}"
 
 
 @claim(
     "G1",
-    CHAPTER,
     "There are four phases, and more tasks move a model from i.d. to o.o.d. generalisation.",
     paper="All four at p = 29, depth 6; o.o.d. generalisation begins between 128 and 256 tasks.",
     criteria=[
@@ -63,38 +60,38 @@ def four_phases(study: Study) -> Finding:
             bool(cells[ID_GENERALISES])
             and all(n < m for n, alpha in cells[ID_GENERALISES] for m, beta in general if alpha == beta),
         ],
-        [run for seeds in (*grid.values(), *shallow.values()) for run in seeds] + _runs([plain]),
+        _runs([grid]),
+        controls=_runs([shallow, plain]),
     )
 
 
 @claim(
     "G3",
-    CHAPTER,
     "Two blocks is the least depth that generalises o.o.d., and four do much better.",
     paper="Depth 1 fails, and depth 2 peaks well below depth 4.",
     criteria=[
-        "on unseen tasks and inputs, depth 2 ends above 75% of matchable queries and depth 1 never reaches that",
-        "on all queries, depth 4's best beats depth 2's by ten points",
+        "on unseen tasks and inputs, depth 2 ends above 75% of matchable queries and depth 1 never reaches that; on "
+        "all queries, depth 4 beats depth 2 by ten points",
     ],
-    departures=f"One seed, and the same number of steps at every depth. {SMALL}",
+    departures=f"One task count, and the same number of steps at every depth. {TAUGHT} {SMALL}",
     section="How deep must it be?",
 )
 def least_depth(study: Study) -> Finding:
-    one, two = _depths(study, 1, 2)
-    peak = max(np.nan_to_num(run.curve("ood_test/matchable")).max() for run in _runs([one]))
-    overall = {depth: _best(line, "ood_test/last_shot") for depth, line in study.depth_lines().items()}
+    by_depth = study.series("deep_depths")
+    peak = np.array([np.nan_to_num(run.curve("ood_test/matchable")).max() for run in by_depth[1]])
+    two = claims.final(by_depth[2], "ood_test/matchable")
+    overall = {depth: claims.final(runs, "ood_test/last_shot") for depth, runs in by_depth.items()}
     return Finding(
-        f"Matchable queries: depth 1 at most {percent(peak)}, depth 2 {percent(_best(two, 'ood_test/matchable'))}. "
-        f"All queries: {', '.join(f'depth {depth} {percent(value)}' for depth, value in overall.items())}.",
-        f"Depth 1 on its training tasks and inputs: up to {percent(_best(one, 'id_train/matchable'))}.",
-        [peak < THRESHOLD <= _best(two, "ood_test/matchable"), overall.get(4, 0) >= overall[2] + 0.1],
-        _runs(study.depth_lines().values()),
+        f"Matchable queries: depth 1 at most {percent(peak)}; depth 2 {percent(two)}. "
+        f"All queries: {'; '.join(f'depth {depth} {percent(values)}' for depth, values in overall.items())}.",
+        f"Depth 1 on its training tasks and inputs: {percent(claims.final(by_depth[1], 'id_train/matchable'))}.",
+        [(peak < THRESHOLD) & (two >= THRESHOLD) & (overall[4] >= overall[2] + 0.1)],
+        _runs([by_depth]),
     )
 
 
 @claim(
     "G4",
-    CHAPTER,
     "In a deep model o.o.d. accuracy rises and then decays, so training must be stopped early.",
     paper="Shown at depth 6.",
     criteria=[
@@ -119,7 +116,6 @@ def transience(study: Study) -> Finding:
 
 @claim(
     "G5",
-    CHAPTER,
     "Accuracy on the training tasks drops as accuracy on unseen tasks rises.",
     paper="Clearest at depths 2 and 4.",
     criteria=[
@@ -154,14 +150,14 @@ def trade_off(study: Study) -> Finding:
 
 @claim(
     "G16",
-    CHAPTER,
     "A larger modulus needs more training tasks.",
     paper="Shown for p = 29, 37 and 47, in an appendix that we know only at second hand.",
     criteria=[
         "the task count at which unseen tasks reach 75% is a quarter larger at the largest p than at the smallest",
         "it rises at every step in p",
     ],
-    departures=f"Smaller moduli, two blocks of one size for all, and mostly one seed. {MATCHABLE} {SMALL}",
+    departures="Smaller moduli, and two blocks of one size for all. The two task counts on either side of each "
+    f"boundary have three seeds, and the others one. {MATCHABLE} {SMALL}",
     section="More tasks, and what the curriculum changes",
 )
 def larger_modulus(study: Study) -> Finding:

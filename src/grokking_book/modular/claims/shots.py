@@ -1,15 +1,14 @@
 """Claims about accuracy against shots."""
 
-from ...core.claims import Finding, claim, percent
+from ...core.claims import Finding, claims_of, percent
 from ..study import Study
-from .common import SMALL, across, runs_of, unseen
+from .common import SMALL, TAUGHT, across, runs_of, unseen
 
-CHAPTER = "03_shot_scaling"
+claim = claims_of("03_shot_scaling", departures=SMALL)
 
 
 @claim(
     "G2",
-    CHAPTER,
     "On unseen tasks, accuracy climbs with the number of examples.",
     paper="About 3% with no example, 22% with 3, 80% with 8 and over 90% from 11 (a deep model, p = 29).",
     criteria=[
@@ -17,7 +16,7 @@ CHAPTER = "03_shot_scaling"
         "and ends at three times chance or more",
         "the deep model reaches 75% by eight shots",
     ],
-    departures=f"A smaller p, and queries that repeat an example are not scored. {SMALL}",
+    departures=f"A smaller p, and queries that repeat an example are not scored. {TAUGHT} {SMALL}",
     section="Every evaluation set",
 )
 def climbs(study: Study) -> Finding:
@@ -40,15 +39,14 @@ def climbs(study: Study) -> Finding:
 
 @claim(
     "G15",
-    CHAPTER,
     "With a long context a deep model tolerates a few wrong labels; a two-block model is more fragile.",
     paper="An appendix result that we could not check against the paper's text, so no figure is quoted.",
     criteria=[
-        "with two wrong labels in its longest context, the deep model keeps three quarters of a clean "
-        "accuracy that is at least three times chance",
-        "the shallow model keeps a share at least five points smaller",
+        "with two wrong labels in the longest context, the deep model keeps a share of its clean accuracy that is "
+        "five points larger than the shallow model's, from a clean accuracy of at least three times chance",
+        "that share is three quarters or more",
     ],
-    departures=f"Shorter contexts, a smaller p, and unseen tasks and inputs only. {SMALL}",
+    departures=f"Shorter contexts, and unseen tasks and inputs only. {TAUGHT} {SMALL}",
     section="Where it breaks: wrong labels",
 )
 def wrong_labels(study: Study) -> Finding:
@@ -58,6 +56,6 @@ def wrong_labels(study: Study) -> Finding:
     return Finding(
         f"Share of clean accuracy kept: deep {percent(kept_deep)}; shallow {percent(kept_shallow)}.",
         f"With no wrong label: deep {percent(many[:, 0])}; shallow {percent(few[:, 0])}.",
-        [((kept_deep >= 0.75) & (many[:, 0] >= 3 / deep[0].p)).all(), (kept_shallow <= kept_deep - 0.05).all()],
+        [(kept_shallow <= kept_deep - 0.05) & (many[:, 0] >= 3 / deep[0].p), kept_deep >= 0.75],
         runs_of(shallow, deep),
     )

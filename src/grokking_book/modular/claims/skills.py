@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ...core.claims import Finding, claim, decimals, percent
+from ...core.claims import Finding, claims_of, decimals, final, percent
 from ..study import Study
-from .common import SMALL, across, generalise, runs_of, unseen
+from .common import SMALL, TAUGHT, across, generalise, runs_of, unseen
 
-CHAPTER = "04_skill_decomposition"
-DEEP = f"The deep model has a smaller p. {SMALL}"
+claim = claims_of("04_skill_decomposition", departures=SMALL)
+DEEP = f"{TAUGHT} {SMALL}"
 
 
 def _blocks(layers: np.ndarray) -> str:
@@ -16,42 +16,40 @@ def _blocks(layers: np.ndarray) -> str:
 
 @claim(
     "G6",
-    CHAPTER,
     "A two-block model does ratio matching; a four-block model moves on to regression.",
     paper="Depth 2 stays near the ratio-matching oracle at 31 shots. Depth 4 is right on nearly every query by 13.",
     criteria=[
-        "at its last shot the shallow model solves 90% of matchable queries, "
-        "and is within ten points of chance on the rest",
+        "at its last shot the shallow model solves 90% of matchable queries, and is within ten points of chance on "
+        "the rest; by nine shots the deep model solves 75% of those, and 30 points more than two blocks taught alike",
         "at two shots the deep model is within ten points of chance on unmatchable queries",
-        "by nine shots the deep model solves 75% of unmatchable queries",
     ],
     departures="Averages over unseen tasks, with unseen inputs for the shallow model and seen ones for the deep. "
     f"{DEEP}",
     section="Which skills does each model have?",
 )
 def algorithmic_shift(study: Study) -> Finding:
-    shallow, deep, plain = study.subjects("analysed"), study.subjects("deep"), study.subjects("plain")
+    shallow, deep, twin = (study.subjects(role) for role in ("analysed", "deep", "twin"))
     solved, rest = unseen(shallow, "matchable")[:, -1], unseen(shallow, "unmatchable")[:, -1]
-    beyond = across(deep, "shots", "ood_train", "unmatchable")[:, :10]
-    control = [across(plain, "shots", "ood_train", metric)[:, -1] for metric in ("matchable", "unmatchable")]
+    beyond, behind = (across(models, "shots", "ood_train", "unmatchable")[:, :10] for models in (deep, twin))
+    undirected, chance = study.seeded("undirected"), 1 / deep[0].p
+    matches_only = ((solved >= 0.9) & (rest <= 1 / shallow[0].p + 0.1)).all()
     return Finding(
         f"Shallow: {percent(solved)} of matchable queries and {percent(rest)} of the rest (chance "
-        f"{percent(1 / shallow[0].p)}). "
-        f"Deep, unmatchable: {percent(beyond[:, 2])} at 2 shots and {percent(beyond[:, -1])} at {beyond.shape[1] - 1} "
-        f"(chance {percent(1 / deep[0].p)}).",
-        f"With no curriculum: {percent(control[0])} and {percent(control[1])} (chance {percent(1 / plain[0].p)}).",
+        f"{percent(1 / shallow[0].p)}). Deep, unmatchable: {percent(beyond[:, 2])} at 2 shots and "
+        f"{percent(beyond[:, -1])} at {beyond.shape[1] - 1} (chance {percent(chance)}).",
+        f"Two blocks taught alike: {percent(behind[:, -1])}. Four blocks without the directions: "
+        f"{percent(final(undirected, 'ood_train/unmatchable'))}.",
         [
-            ((solved >= 0.9) & (rest <= 1 / shallow[0].p + 0.1)).all(),
-            (beyond[:, 2] <= 1 / deep[0].p + 0.1).all(),
-            (beyond[:, -1] >= 0.75).all(),
+            matches_only & (beyond[:, -1] >= 0.75) & (beyond[:, -1] >= behind[:, -1] + 0.3),
+            beyond[:, 2] <= chance + 0.1,
         ],
-        runs_of(shallow, deep, plain),
+        runs_of(shallow, deep, twin),
+        controls=undirected,
     )
 
 
 @claim(
     "G10",
-    CHAPTER,
     "Early heads look one and two tokens back; later heads look sparsely at earlier examples.",
     paper="So at depth 2. At depth 4 the local head is in layer 2, and layer 4 is diffuse.",
     criteria=[
@@ -85,7 +83,6 @@ def attention(study: Study) -> Finding:
 
 @claim(
     "G11",
-    CHAPTER,
     "Some neurons fire on lines x = ky, and between them they cover every k.",
     paper="At depth 4, layer 1 selects values of x and layer 3 fires on lines.",
     criteria=[
@@ -111,7 +108,6 @@ def neurons(study: Study) -> Finding:
 
 @claim(
     "G12",
-    CHAPTER,
     "Queries with the same ratio y/x have similar block outputs.",
     paper="Block 1 at depth 2 and block 3 at depth 4, in a figure that we know only at second hand.",
     criteria=[
@@ -143,7 +139,6 @@ def similarity(study: Study) -> Finding:
 
 @claim(
     "G13",
-    CHAPTER,
     "Replacing the circle head by its mean destroys accuracy.",
     paper="It falls to chance. Depth 2 suffers from losing any head; "
     "depth 4 loses under 5% with three key heads and its last layer.",
@@ -176,7 +171,6 @@ def ablation(study: Study) -> Finding:
 
 @claim(
     "G14",
-    CHAPTER,
     "Linear probes cannot read the task (a, b), and barely read the scale factor.",
     paper="(a, b) at chance on unseen tasks; the one-shot scale factor at 15 to 20%, where chance is 3%.",
     criteria=[

@@ -8,17 +8,19 @@ from .circles import (
     head_gallery,
     head_over_contexts,
     overview,
+    ring_growth,
 )
 from .common import LABELS
+from .depth import rivals, teaching, transplants
 from .phases import cell_curves, phase_diagram, task_lines, trade_off, transience
-from .shots import corruption, shot_curves, shots_at_step, shots_beside_oracles, training
+from .shots import corruption, shot_curves, shots_at_step, shots_beside_oracles, shots_by_depth, training
 from .skills import ablation, attention_maps, neuron_gallery, query_grids, similarity, skill_curves
 from .task import batch, candidates, curriculum, splits
 
 __all__ = [
     "LABELS", "ablation", "attention_maps", "batch", "candidates", "cell_curves", "circle_of_circles",
     "circles_forming", "clock", "corruption", "curriculum", "embedding_rings", "head_gallery", "head_over_contexts",
-    "neuron_gallery", "overview", "phase_diagram", "query_grids", "shot_curves", "shots_at_step",
-    "shots_beside_oracles", "similarity", "skill_curves", "splits", "task_lines", "trade_off", "training",
-    "transience",
+    "neuron_gallery", "overview", "phase_diagram", "query_grids", "ring_growth", "rivals", "shot_curves",
+    "shots_at_step", "shots_beside_oracles", "shots_by_depth", "similarity", "skill_curves", "splits", "task_lines",
+    "teaching", "trade_off", "training", "transience", "transplants",
 ]  # fmt: skip

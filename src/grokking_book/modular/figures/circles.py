@@ -1,6 +1,6 @@
 """Figures of the rings and circles."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,11 +9,13 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
 from torch import Tensor
 
 from ...core.analysis import pca
-from ...display.axes import accuracy_axis, legend
-from ...display.figure import BLUE, GREEN, GREY, INK, ORANGE, WIDTH, canvas, picture
+from ...core.store import Run
+from ...display.axes import accuracy_axis, legend, training_curves
+from ...display.figure import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, SKY, WIDTH, canvas, picture
 from ..arithmetic import logarithms
 from ..circles import base_for, fourier_plane, head_outputs, nested_rings
 from ..skills import GRID_SHOTS
@@ -217,5 +219,32 @@ def overview(subjects: Sequence[Subject]) -> Figure:
     accuracy_axis(curve, subjects[0].p, "accuracy on rescalable questions")
     points, variance = pca(subjects[0].model.embed.weight.cpu(), 2)
     _numbers(ring, points, variance, subjects[0].measure("embedding")["ring"]["frequency"], "number embeddings")
+    legend(figure)
+    return figure
+
+
+@picture(
+    "The small rings' radius as a share of the big ring's. Left: at the end, against weight decay. Middle: "
+    "over training. Right: the circle score over training."
+)
+def ring_growth(by_decay: Mapping[float, Sequence[Run]], runs: Sequence[Run]) -> Figure:
+    """The head is whichever has the best circle score at that step. Its rings have a size only once it scores 0.8."""
+    figure, (decay, size, score) = canvas(1, 3, 3.1)
+
+    def sizes(run: Run) -> np.ndarray:
+        return np.where(run.curve("rings/score") >= 0.8, run.curve("rings/size"), np.nan)
+
+    for value, seeds in by_decay.items():
+        decay.plot([value] * len(seeds), [run.metrics["rings/size"] for run in seeds], "o", color=PURPLE, ms=4)
+    decay.set(xlabel="weight decay", xticks=list(by_decay), ylabel="small rings' radius / big ring's")
+    for run in runs:
+        size.plot(run.curve("step"), sizes(run), ".-", color=PURPLE, linewidth=1.2, ms=3)
+    training_curves(score, runs, {"rings/score": ("circle score", SKY)}, linewidth=1.2)
+    size.set(xlabel="training step", xlim=score.get_xlim(), ylabel="the same, once they are round")
+    score.set(ylim=(0, 1.03), ylabel="circle score")
+    for axes in (decay, size):
+        axes.axhline(0.05, color=INK, linewidth=0.8, linestyle=":", label="a twentieth: large enough to see")
+        axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
+        axes.set_ylim(0, None)
     legend(figure)
     return figure

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ...core.store import Run
-from ...display.axes import accuracy_axis, heat_map, legend
+from ...display.axes import accuracy_axis, heat_map, legend, titled
 from ...display.figure import GREY, INK, canvas, picture
 from ..subject import Subject
 from .common import COLOURS, LABELS, ORACLE_LINES, set_curves, shots_axis
@@ -42,6 +42,18 @@ def shots_beside_oracles(oracles: Curves, p: int, subjects: Sequence[Subject] = 
     accuracy_axis(axes, p)
     shots_axis(axes)
     legend(figure, 3 if subjects else 4)
+    return figure
+
+
+@picture("Accuracy against the number of examples for each kind of model, beside chance and the oracles.")
+def shots_by_depth(groups: Sequence[Sequence[Subject]], oracles: Curves) -> Figure:
+    """The models share their data, on whose hardest set the oracles were scored."""
+    figure, panels = titled([(subjects[0].label, subjects) for subjects in groups], height=3.6)
+    for axes, subjects in panels:
+        _panel(axes, subjects, subjects[0].data.hardest, "accuracy")
+        _oracles(axes, oracles, "accuracy")
+        accuracy_axis(axes, subjects[0].p)
+    legend(figure)
     return figure
 
 

@@ -2,6 +2,6 @@
 
 from ...core.claims import Claim, gather
 from ..study import Study
-from . import mechanism, training
+from . import combining, mechanism, training
 
-CLAIMS: dict[str, Claim[Study]] = gather(mechanism, training)
+CLAIMS: dict[str, Claim[Study]] = gather(combining, mechanism, training)
