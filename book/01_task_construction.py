@@ -71,7 +71,7 @@ study = modular.Study("live", **given)
 
 # %% tags=["hide-cell"]
 import torch
-from grokking_book.display import Text, live, percent, table
+from grokking_book.display import Text, live, missed_stages, percent, table
 from grokking_book.modular import arithmetic, figures, oracles
 
 # %% [markdown]
@@ -225,6 +225,9 @@ Text(
     f"**{'above' if accuracy > 3 * chance else 'not above'} three times** that. It solves **{'over' if (run.metrics['ood_train/matchable'] or 0) > 0.9 else 'at most'} "
     "90%** of the matchable queries there."
 )
+
+# %% tags=["nbval-ignore-output", "remove-input"]
+missed_stages([run])
 
 # %% [markdown]
 # Compare the last two columns of the table. A ratio matcher is nearly perfect in one and near chance in the other; a model that does regression is high in both.

@@ -57,11 +57,12 @@ given = parameters(
     scale=scale, seed=seed, device=device, fresh=fresh, n_seeds=n_seeds, p=p,
     depth=depth, steps=steps, task_counts=task_counts, alphas=alphas, depths=depths,
 )  # fmt: skip
-study = modular.Study("cell", "shallow_cell", "transient", "plain", **given)
+study = modular.Study("cell", "shallow_cell", "transient", "plain", "deep", **given)
 
 # %% tags=["hide-cell"]
 import numpy as np
-from grokking_book.display import Text, explorer, percent, table, verdicts
+from grokking_book.core import final
+from grokking_book.display import Text, explorer, missed_stages, percent, table, verdicts
 from grokking_book.modular import figures, phases
 
 grid = study.grid()
@@ -141,7 +142,7 @@ Text(
 # %% [markdown]
 # ## More tasks, and what the curriculum changes
 #
-# Follow the two-block diagram's top row from left to right. Memorising gets dearer with every task, while a general method costs the same however many there are.
+# Follow the two-block diagram's top row from left to right. Memorising gets dearer with every task, while a general method costs the same however many there are. The paper finds that a larger modulus needs more tasks, so we look closely at the boundary for three of them.
 #
 # Our curriculum teaches ratio matching, so it may move the point at which that method wins. At $p = 7$ a model can learn without it, given twice the steps, and that is the control in the last panel.
 
@@ -187,6 +188,24 @@ Text(
     "On unseen tasks with seen inputs, the best accuracy on matchable queries is "
     + ", ".join(f"{value} at {name}" for name, value in best.items())
     + "."
+)
+
+# %% [markdown]
+# These models are taught only ratio matching, so blocks beyond the second have nothing to add. The deep model of [chapter 3](03_shot_scaling.ipynb) is taught more. Here is its recipe at three depths, on unseen tasks and inputs.
+
+# %% tags=["remove-input"]
+table(
+    ["At the last shot, for each seed", "Matchable", "Not matchable", "All queries"],
+    [
+        [
+            f"depth {blocks}",
+            *(
+                percent(final(runs, f"ood_test/{metric}"))
+                for metric in ("matchable", "unmatchable", "last_shot")
+            ),
+        ]
+        for blocks, runs in study.series("deep_depths").items()
+    ],
 )
 
 # %% [markdown]
@@ -242,7 +261,11 @@ Text(
 # ## What we found
 #
 # With the default settings, a model memorises few tasks and finds a general method for many. One block is too few for that method, and a deep model can find it and then lose it. [Chapter 3](03_shot_scaling.ipynb) checks what the method is.
-#
+
+# %% tags=["remove-input"]
+missed_stages(study.used, "p", "depth", "n_tasks")
+
+# %% [markdown]
 # ## Verdicts
 #
 # We number the papers' claims G1, R1, C1 and so on, and give each a list of criteria. A claim is **reproduced** if all of them hold, **partly** if at least the first does, and **not reproduced** otherwise. A criterion must hold on every seed, and a list of values has one for each seed.

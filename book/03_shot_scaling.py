@@ -11,7 +11,7 @@
 #
 # Two examples are enough to fix the rule, as [chapter 1](01_task_construction.ipynb) showed. How many does a transformer need?
 #
-# The answer is a fingerprint. Each algorithm turns examples into accuracy at its own rate, so this one curve says which algorithm a model runs, before we open it up.
+# The answer is a fingerprint. Each algorithm turns examples into accuracy at its own rate, so this one curve says which algorithm a model runs, before we open it up. Here are two models that were trained alike, and differ only in depth.
 
 # %% tags=["setup", "remove-cell"]
 # Find the library: installed, in a checkout above this folder or, in Colab, in a new clone.
@@ -57,11 +57,12 @@ given = parameters(
     scale=scale, seed=seed, device=device, fresh=fresh, n_seeds=n_seeds, p=p,
     n_tasks=n_tasks, alpha=alpha, depth=depth, steps=steps, checkpoint=checkpoint,
 )  # fmt: skip
-study = modular.Study("everyday", "deep", "twin", **given)
+study = modular.Study("everyday", "deep", "twin", "undirected", **given)
 
 # %% tags=["hide-cell"]
 import numpy as np
-from grokking_book.display import Text, explorer, number, percent, table, verdicts
+from grokking_book.core import final
+from grokking_book.display import Text, explorer, missed_stages, percent, table, verdicts
 from grokking_book.modular import figures, oracles
 
 
@@ -76,25 +77,51 @@ def oracle_curves(subject):
     }
 
 
-shallow = study.subjects("everyday")
-first, hardest = shallow[0], shallow[0].data.hardest
-references = oracle_curves(first)
+deep, twin = study.subjects("deep"), study.subjects("twin")
+hardest, deep_references = deep[0].data.hardest, oracle_curves(deep[0])
 
 # %% tags=["remove-input"]
-figures.shots_beside_oracles(references[hardest], first.p, shallow)
+figures.shots_by_depth(
+    [deep] if study.checkpoint else [twin, deep], deep_references[hardest]
+)
 
 # %% tags=["remove-input"]
-last = first.data.shots
-final = [subject.measure("shots")[hardest]["accuracy"][last] for subject in shallow]
+at = min(8, deep[0].data.shots)
+deep_scores, twin_scores = (
+    np.array([subject.measure("shots")[hardest]["accuracy"][at] for subject in group])
+    for group in (deep, twin)
+)
+matching = float(deep_references[hardest]["ratio matching"]["accuracy"][at])
 Text(
-    f"{study.introduce(shallow)} After {last} examples it answers {percent(final)} of the queries. "
-    f"Ratio matching answers {percent(references[hardest]['ratio matching']['accuracy'][last])}, "
-    f"regression {percent(references[hardest]['regression']['accuracy'][last])} and chance {percent(1 / first.p)}."
+    f"{study.introduce(deep)} After {at} examples it answers {percent(deep_scores)} of the queries"
+    + ("" if study.checkpoint else f", and its shallow twin {percent(twin_scores)}")
+    + f". Ratio matching answers {percent(matching)}, regression "
+    f"{percent(deep_references[hardest]['regression']['accuracy'][at])} and chance {percent(1 / deep[0].p)}."
 )
 
 # %% [markdown]
 # Look at which black line the coloured ones follow. A model on the dashed line is waiting for an example on the query's own line. One that climbs above it is getting something from the other examples too.
 #
+# With the default settings, **two blocks stay near ratio matching, and four climb most of the way to regression**. That is the result that the paper is known for. We look at the simpler model first, and then at what it took to get the other.
+#
+# ## Two blocks
+#
+# At a small modulus, matches are common and the two oracles are close. So here is the book's everyday two-block model, whose modulus is larger.
+
+# %% tags=["remove-input"]
+shallow = study.subjects("everyday")
+first, references = shallow[0], oracle_curves(shallow[0])
+figures.shots_beside_oracles(references[hardest], first.p, shallow)
+
+# %% tags=["remove-input"]
+last = first.data.shots
+reached = [subject.measure("shots")[hardest]["accuracy"][last] for subject in shallow]
+Text(
+    f"After {last} examples it answers {percent(reached)} of the queries, and ratio matching "
+    f"{percent(references[hardest]['ratio matching']['accuracy'][last])}."
+)
+
+# %% [markdown]
 # ## Measuring it
 #
 # One pass over a sequence gives a prediction at every $y$ token, so it scores every shot count at once. This is the whole method.
@@ -166,50 +193,69 @@ explorer("Training step", frames) if frames else Text(
 # %% [markdown]
 # ## With four blocks
 #
-# The paper's headline curve is not from a two-block model. Its deep model reaches about 80% by eight shots, where ratio matching has about 25%, so it must be combining examples.
-#
-# Here is our four-block model. It has a smaller modulus, which helps ratio matching too, so judge it against the dashed line. [Chapter 4](04_skill_decomposition.ipynb) asks what any gap is made of.
+# The paper's headline curve is from a deep model. It reaches about 80% by eight shots, where ratio matching has about 25%, so it must be combining examples. Here is ours on every evaluation set.
 
 # %% tags=["remove-input"]
-deep = study.subjects("deep")
-deep_references = oracle_curves(deep[0])
 figures.shot_curves(deep, deep_references)
 
-# %% tags=["remove-input"]
-at = min(8, deep[0].data.shots)
-table(
-    [f"After {at} examples, for each seed", "The model", "Ratio matching", "Regression"],
-    [
-        [
-            figures.LABELS[name],
-            percent([subject.measure("shots")[name]["accuracy"][at] for subject in deep]),
-            *(
-                percent(curves[oracle]["accuracy"][at])
-                for oracle in ("ratio matching", "regression")
-            ),
-        ]
-        for name, curves in deep_references.items()
-    ],
-)
+# %% [markdown]
+# ### We had to teach it
+#
+# **The paper's model needs no teaching.** It finds regression by itself, in 200,000 steps at five times our width. Ours has minutes, so after it has learned ratio matching we lead it through the tasks.
+#
+# Any task with $a \ne 0$ can be written as $s \cdot (1, r)$, so that $z = s\,(x + ry)$. We call $s$ its *scale* and $r$ its **direction**. The tasks with $a = 0$ make one more direction, so there are $p + 1$. If you knew the direction, a single example would give you the scale. So the curriculum starts with the tasks of two directions, and adds another each time the model has got the hang of the last.
+#
+# Meanwhile, most sequences have every input on a line of its own, where ratio matching earns nothing. The rest review ratio matching, or the model would trade it for a memory of its tasks. All of this uses only training tasks and training inputs.
+#
+# Two controls have the same number of steps: the two-block twin, and four blocks with the same inputs but all the directions from the start. The test is on unseen tasks and unseen queries, after examples on seen inputs.
 
 # %% tags=["remove-input"]
-hardest_deep = deep[0].data.hardest
-ahead = [
-    subject.measure("shots")[hardest_deep]["accuracy"][at]
-    - deep_references[hardest_deep]["ratio matching"]["accuracy"][at]
-    for subject in deep
-]
-Text(
-    f"On the hardest set, its lead over ratio matching at {at} examples is {number(100 * np.array(ahead))} points. "
-    "The paper's model leads by about 55."
+trained = (
+    {}
+    if study.checkpoint
+    else {
+        "four blocks": study.every_seed("deep"),
+        "the shallow twin": study.seeded("twin"),
+        "four blocks, no directions": study.seeded("undirected"),
+    }
 )
+figures.teaching(trained) if trained else Text("A checkpoint has no controls.")
+
+# %% tags=["remove-input"]
+columns = ["ood_query/matchable", "ood_query/unmatchable", "ood_test/unmatchable"]
+table(
+    [
+        "At the last shot",
+        "Seed",
+        "Matchable",
+        "Not matchable",
+        "Not matchable, unseen examples too",
+    ],
+    [
+        [name, run.config.seed, *(percent(run.metrics[column]) for column in columns)]
+        for name, runs in trained.items()
+        for run in runs
+    ],
+) if trained else None
+
+# %% [markdown]
+# With the default settings, only the model that has both the depth and the directions leaves the other two far behind on unmatchable queries. Neither is enough alone, at this budget. That does not show that two blocks could never do it, or that four could not find it unaided in time, as the paper's do.
+#
+# The last column is the hardest test, where the examples' inputs are new as well. [Chapter 4](04_skill_decomposition.ipynb) asks how the model does it.
+
+# %% tags=["remove-cell"]
+if study.as_shipped and trained:  # what the prose says of the shipped runs
+    beyond = [final(runs, "ood_query/unmatchable") for runs in trained.values()]
+    assert beyond[0].min() > max(beyond[1].max(), beyond[2].max()) + 0.25
+    assert (abs(twin_scores - matching) < 0.15).all()
+    assert (deep_scores > (1 + matching) / 2).all()
 
 # %% [markdown]
 # ## Where it breaks: wrong labels
 #
 # Now we lie to the model. We replace the $z$ of some examples with another number, and still score the last answer against the true rule.
 #
-# A ratio matcher is hurt only when the lie is on the query's own line. A solver that uses every example is exposed to every lie, but has the evidence to outvote it. The two-block model here is trained on the same tasks and inputs as the four-block one, for the shorter time that it needs.
+# A ratio matcher is hurt only when the lie is on the query's own line. A solver that uses every example is exposed to every lie, but has the evidence to outvote it. Here are the twins again.
 
 # %% tags=["remove-input"]
 compared = study.compared("twin", "deep")
@@ -234,8 +280,12 @@ table(
 #
 # ## What we found
 #
-# With the default settings, two blocks do ratio matching and nothing else, and four do little more. The paper's deep model goes on to regression, and ours does not. [Chapter 4](04_skill_decomposition.ipynb) opens them up.
-#
+# With the default settings, two blocks do ratio matching and little else. Four blocks go on to regression, as the paper's do, though only when they are taught. [Chapter 4](04_skill_decomposition.ipynb) opens both up.
+
+# %% tags=["remove-input"]
+missed_stages(study.used, "depth")
+
+# %% [markdown]
 # ## Verdicts
 #
 # [Chapter 2](02_phase_transitions.ipynb#verdicts) explains how a verdict is given.

@@ -17,7 +17,7 @@
 #
 # The first two make ratio matching. All three make regression. Which does a model have, and where are they kept?
 #
-# To see, fix a task and some examples, and ask *every* possible query. The slider adds examples. There are four models: a *shallow* one, a *deep* one, a deep one that was also *taught sums*, and a small control trained with *no curriculum*. Their moduli differ, so compare each with its own oracle.
+# To see, fix an unseen task and some examples, and ask *every* possible query. The slider adds examples. The rows are the two-block and four-block twins of [chapter 3](03_shot_scaling.ipynb), and a two-block model at the paper's own modulus.
 
 # %% tags=["setup", "remove-cell"]
 # Find the library: installed, in a checkout above this folder or, in Colab, in a new clone.
@@ -63,21 +63,24 @@ given = parameters(
     scale=scale, seed=seed, device=device, fresh=fresh, n_seeds=n_seeds, p=p,
     n_tasks=n_tasks, alpha=alpha, depth=depth, steps=steps, checkpoint=checkpoint,
 )  # fmt: skip
-study = modular.Study("analysed", "deep", "sums", "plain", **given)
+study = modular.Study("analysed", "deep", "twin", "undirected", "plain", **given)
 
 # %% tags=["hide-cell"]
+import inspect
+
 import numpy as np
 import torch
+from grokking_book import questions
 from grokking_book.core import hooks, patch, run_with_cache
-from grokking_book.display import Text, explorer, percent, table, verdicts
-from grokking_book.modular import arithmetic, figures, oracles
+from grokking_book.display import Text, explorer, missed_stages, percent, table, verdicts
+from grokking_book.modular import arithmetic, figures, oracles, voting
 
 shallow = study.subjects("analysed")
 first, both = shallow[0], study.compared("analysed", "deep")
 
 # %% tags=["remove-input"]
-stops = sorted({min(shots, first.data.shots) for shots in (1, 2, 4, 8, 13, 31)})
-everyone = study.compared("analysed", "deep", "sums", "plain")
+stops = sorted({min(shots, first.data.shots) for shots in (1, 2, 3, 5, 9, 31)})
+everyone = study.compared("twin", "deep", "analysed")
 explorer(
     "Examples",
     {shots: figures.query_grids(everyone, shots) for shots in stops},
@@ -92,7 +95,7 @@ Text(
 # %% [markdown]
 # Each example lights up one line through the origin, which wraps round the grid and so looks like a scatter. The right-hand column is the one to watch. Sparse green is luck, at a rate of $1/p$. Green that fills every gap is regression.
 #
-# Each row is a single context, so do not trust it too far. The *taught sums* model in particular can regress from some contexts and not from others, as we will see.
+# With the default settings, **two blocks light a few lines, and four fill the square**. Each row is a single context, though, so we will average over many.
 #
 # ## The three skills, by hand
 #
@@ -123,7 +126,7 @@ one, two = (1, 2, 5), (3, 1, 4)  # two examples of z = 2x + 5y
 groups = (
     [shallow]
     if study.checkpoint
-    else [study.subjects(role) for role in ("analysed", "deep", "sums", "plain")]
+    else [study.subjects(role) for role in ("analysed", "deep", "twin", "plain")]
 )
 tested = first.data.hardest if study.checkpoint else "ood_train"
 figures.skill_curves(groups, tested)
@@ -163,35 +166,83 @@ table(
 )
 
 # %% [markdown]
-# ## Trying to teach the third skill
+# ## How does it combine them?
 #
-# The paper's four-block model finds regression unaided, after 200,000 steps at eight times our width. We tried to teach it, and the model labelled *taught sums* is that attempt.
+# The paper names the behaviour and leaves the circuit open, so this section is our own, and so is its claim, X7.
 #
-# Its curriculum opens each sequence with the inputs $(1, 0)$ and $(0, 1)$, whose answers are $a$ and $b$ themselves, and asks for sums of them. Then it moves those two inputs along the axes, and finally off them. So the fair question is whether its skill depends on having an example on each axis.
+# The textbook way is to **solve from two**: pick two examples on different lines, and solve for $a$ and $b$. But our curriculum suggests another, which needs no adding of answers at all. Keep a *channel* for each direction $r$, and let every example tell that channel what the scale would be:
+#
+# $$s = \frac{z}{x + ry}.$$
+#
+# In the true direction's channel the examples all agree, and in the others they scatter. So **take a vote**. Modulo 7, the examples $(1, 2, 5)$ and $(3, 1, 4)$ tell channel $r = 1$ that $s$ is 4 and 1. They tell channel $r = 6$ that it is 2 and 2, and indeed the rule is $2x + 5y = 2\,(x + 6y)$.
+#
+# Here is that vote, on the clocks of [chapter 5](05_circle_of_circles.ipynb), where dividing is turning back and agreement is a long sum of hands.
 
 # %% tags=["remove-input"]
-taught = study.compared("sums")[0]
-prompts = taught.data.sets[tested]
-scores = modular.score(taught.model, prompts)
-x, y = prompts[:, :-1, 0], prompts[:, :-1, 1]
-axes_seen = ((x == 0) & (y > 0)).any(1).int() + ((x > 0) & (y == 0)).any(1).int()
-table(
-    [f"Examples ({taught.label})", "Unmatchable queries", "Solved"],
-    [
-        [where, int(chosen.sum()), percent(scores.right[chosen, -1].mean())]
-        for count, where in enumerate(("on neither axis", "on one axis", "on both axes"))
-        for chosen in [(axes_seen == count) & ~scores.matchable[:, -1]]
-    ],
-)
+deep = study.subjects("deep")
+Text(f"```python\n{inspect.getsource(voting.written_vote)}```")
+
+# %% [markdown]
+# With true labels, both ways are always right, so agreeing with either proves nothing. Wrong labels part them. A vote shrugs off a lie anywhere. A solver that uses two examples is ruined by a lie in either of them, whichever two it picks, and ignores the rest.
 
 # %% tags=["remove-input"]
+figures.rivals(deep)
+
+# %% tags=["remove-input"]
+rivals = [subject.measure("rivals") for subject in deep]
+rests = np.array([found["relied_on"]["model"] for found in rivals], dtype=float)
+errors = [found["agreement"]["errors"] for found in rivals]
 Text(
-    f"Elimination would solve {percent(by_elimination(prompts, taught.p))}. "
-    f"Of the matchable queries, over all shots, this model solves {percent(scores.right[scores.matchable].mean())}."
+    f"Of the model's right answers, {percent(rests[:, 0])} survive a lie at any one example, and "
+    f"{percent(rests[:, 2:3])} rest on exactly two. With two lies it solves "
+    f"{percent([found['accuracy']['model'][2] for found in rivals])}, where solving from two gives "
+    f"{percent(rivals[0]['accuracy']['pair'][2])} and the vote {percent(rivals[0]['accuracy']['vote'][2])}. "
+    f"Where the model is wrong, the vote gives the same wrong answer on {percent(errors)}."
 )
 
 # %% [markdown]
-# If the last row beats elimination, the model really is adding. The general algorithm would do as well in every row. The [recipes page](guide/recipes.md#the-search-for-regression) lists the other things that we tried.
+# @@RIVALS@@
+#
+# Next we look inside. Take two prompts with the same inputs and different tasks, and copy some states from one into the other. If the answer becomes the donor's, those states carried the task.
+
+# %% tags=["remove-input"]
+figures.transplants(deep)
+
+# %% [markdown]
+# With the default settings, the task sits in the examples' $z$ tokens after block 1, and reaches the query's $y$ over the next two blocks. So if there are channels, they are at one of those tokens. At each we fit a linear *clock* for the channel of the task's own direction. Then we turn it one step, which should multiply the answer by the logarithm's base. The slope $z/x$, which ratio matching uses, shows what the same method finds when something is there.
+
+# %% tags=["remove-input"]
+sites = [subject.measure("channels") for subject in deep]
+table(
+    [
+        "At its best block, for each seed",
+        "A probe reads it",
+        "Turning it steers the answer",
+    ],
+    [
+        [
+            f"the {clock}, at {token}",
+            *(
+                percent(
+                    [
+                        max(
+                            row[test] or 0
+                            for row in rows
+                            if (row["clock"], row["token"]) == (clock, token)
+                        )
+                        for rows in sites
+                    ]
+                )
+                for test in ("read", "turned")
+            ),
+        ]
+        for token in ("every z", "the query's y")
+        for clock in ("channel", "slope")
+    ],
+)
+
+# %% [markdown]
+# @@CHANNELS@@
 #
 # ## Where the heads look
 #
@@ -308,16 +359,19 @@ table(
 #
 # ## What we found
 #
-# With the default settings, the shallow model gathers each example and computes its ratio in its first block, and fetches the example with the query's ratio in its second. It never finds $a$ and $b$, and the model that was taught sums adds only in the case that it was taught. [Chapter 5](05_circle_of_circles.ipynb) shows how a model divides, and finds the *circle head* that claim G13 removes.
-#
+# With the default settings, the shallow model gathers each example and computes its ratio in its first block, and fetches the example with the query's ratio in its second. It never finds $a$ and $b$. The deep model has the third skill as well, but we did not find the channels that we expected behind it. [Chapter 5](05_circle_of_circles.ipynb) shows how a model divides, and finds the *circle head* that claim G13 removes.
+
+# %% tags=["remove-input"]
+missed_stages(study.used, "p", "depth")
+
+# %% [markdown]
 # ## Verdicts
 #
 # [Chapter 2](02_phase_transitions.ipynb#verdicts) explains how a verdict is given.
 
 # %% tags=["remove-input"]
-verdicts(
-    study.judge(modular.CLAIMS[name] for name in ("G6", "G10", "G11", "G12", "G13", "G14"))
-)
+claims = [modular.CLAIMS[name] for name in ("G6", "G10", "G11", "G12", "G13", "G14")]
+verdicts(study.judge([*claims, questions.CLAIMS["X7"]]))
 
 # %% [markdown]
 # ## Exercises

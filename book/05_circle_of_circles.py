@@ -11,7 +11,7 @@
 #
 # The model has seen many products, but was never told that its tokens are numbers, let alone how to multiply them. What did it invent?
 #
-# Below is the output of one attention head, for every possible query, flattened to two dimensions. There is a cluster for each $x$, and each cluster has a point for each $y$.
+# Below is the output of one attention head, for every possible query, flattened to two dimensions. There is a cluster for each $x$, and each cluster has a point for each $y$. The left-hand picture is at true scale, and the right-hand one enlarges one of its clusters.
 
 # %% tags=["setup", "remove-cell"]
 # Find the library: installed, in a checkout above this folder or, in Colab, in a new clone.
@@ -57,23 +57,26 @@ given = parameters(
     scale=scale, seed=seed, device=device, fresh=fresh, n_seeds=n_seeds, p=p,
     n_tasks=n_tasks, alpha=alpha, depth=depth, steps=steps, checkpoint=checkpoint,
 )  # fmt: skip
-study = modular.Study("analysed", "memoriser", "plain", **given)
+study = modular.Study("circles", "few_circles", "plain", **given)
 
 # %% tags=["hide-cell"]
 import torch
-from grokking_book.core import pca
-from grokking_book.display import Text, explorer, percent, table, verdicts
+from grokking_book.core import final, pca
+from grokking_book.display import (
+    Text,
+    explorer,
+    missed_stages,
+    number,
+    percent,
+    table,
+    verdicts,
+)
 from grokking_book.modular import arithmetic, circles, figures
 
-models = study.subjects("analysed")
+models = study.subjects("circles")
 first = models[0]
 p, rows = first.p, first.measure("circles")  # a row for each head, the best first
 best = rows[0]
-
-
-def ratio(row):
-    return row["small"]["radius"] / row["big"]["radius"]
-
 
 # %% tags=["remove-input"]
 figures.circle_of_circles(first, best)
@@ -82,14 +85,14 @@ figures.circle_of_circles(first, best)
 Text(
     f"This is layer {best['layer'] + 1}, head {best['head'] + 1} ({first.label}). It is the roundest of the heads. "
     f"One circle explains {percent(best['big']['score'])} of the spread of the clusters, and "
-    f"{percent(best['small']['score'])} of the spread within them. The small rings have {percent(ratio(best))} "
+    f"{percent(best['small']['score'])} of the spread within them. The small rings have {percent(circles.ring_size(best))} "
     "of the big ring's radius."
 )
 
 # %% [markdown]
 # The labels are not $x$ and $y$, which would look like a jumble. They are *discrete logarithms*. Zero has none, and its points are green.
 #
-# The paper's small rings are plain to see beside the big one. If ours need the magnifying glass, then we have its big ring but only a trace of its circle of circles, and the verdict will say so.
+# With the default settings it is **a circle of circles**: $\log x$ picks a place on the big ring, and $\log y$ a place on the small ring there.
 #
 # ## Logarithms, from nothing
 #
@@ -181,7 +184,7 @@ table(
                     row["score"],
                     row["big"]["score"],
                     row["small"]["score"],
-                    ratio(row),
+                    circles.ring_size(row),
                 )
             ),
             percent(sum(row["variance"][:2])),
@@ -196,7 +199,9 @@ table(
 # Is this the mark of a model that generalises, or would any model show it? Here is the best head of every seed, then three controls: the same model before training, one trained on only a few tasks, and one trained with no curriculum.
 
 # %% tags=["remove-input"]
-controls = [] if study.checkpoint else [first.at(0), *study.compared("memoriser", "plain")]
+controls = (
+    [] if study.checkpoint else [first.at(0), *study.compared("few_circles", "plain")]
+)
 figures.head_gallery(models + controls)
 
 # %% tags=["remove-input"]
@@ -273,10 +278,48 @@ explorer("Training step", frames) if frames else Text(
 # %% [markdown]
 # Bear in mind that the first stages of our curriculum are pure multiplication, which invites the clocks to come early. The control with no curriculum, above, is the evidence on whether they come unprompted.
 #
+# ## What makes the small rings grow?
+#
+# The paper does not ask. The head's job at a $y$ token is to fetch the $x$ before it, and the small rings are what it reads of $y$ on the way. Sharper attention needs larger weights, so weight decay should keep it from shutting $y$ out. We train the same model at three weight decays, the last of which is the paper's.
+
+# %% tags=["remove-input"]
+by_decay = {} if study.checkpoint else study.series("decays")
+runs = [] if study.checkpoint else study.every_seed("circles")
+figures.ring_growth(by_decay, runs) if runs else Text("A checkpoint has no neighbours.")
+
+# %% tags=["remove-input"]
+table(
+    [
+        "Weight decay",
+        "Seeds",
+        "Small rings' radius",
+        "Circle score",
+        "Matchable queries solved",
+    ],
+    [
+        [
+            seeds[0].config.train.weight_decay,
+            ", ".join(str(run.config.seed) for run in seeds),
+            ", ".join(f"{size:.1%}" for size in final(seeds, "rings/size")),
+            number(final(seeds, "rings/score"), 2),
+            percent(final(seeds, "ood_test/matchable")),
+        ]
+        for seeds in (*by_decay.values(), runs[len(models) :])
+        if seeds
+    ],
+) if runs else None
+
+# %% [markdown]
+# @@DECAY@@
+#
 # ## What we found
 #
-# With the default settings, the numbers sit on two clocks of their logarithms, and one head draws the big ring clearly. Its small rings are far smaller than the paper's. That ends the first paper: [chapter 6](06_implicit_reasoning.ipynb) turns from rules in the prompt to facts in the weights.
-#
+# With the default settings, the numbers sit on clocks of their logarithms, and one head draws a circle of circles from them. That ends the first paper: [chapter 6](06_implicit_reasoning.ipynb) turns from rules in the prompt to facts in the weights.
+
+# %% tags=["remove-input"]
+missed_stages(study.used, "n_tasks", "weight_decay")
+
+# %% [markdown]
 # ## Verdicts
 #
 # [Chapter 2](02_phase_transitions.ipynb#verdicts) explains how a verdict is given.

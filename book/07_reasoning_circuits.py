@@ -255,7 +255,7 @@ figures.maps(comparison[0])
 #
 # ## What we found
 #
-# With the default settings, composition runs in sequence, and its second hop lacks the facts that it never practised on. Comparison looks both values up at once, in the lower blocks, which have every fact. [Chapter 8](08_concept_encoding.ipynb) returns to learning from the prompt.
+# With the default settings, composition runs in sequence, and its second hop lacks the facts that it never practised on. In comparison neither look-up waits for the other, so both can use the lower blocks, which have every fact. On one seed the lens reads the second value too weakly for claim R11. [Chapter 8](08_concept_encoding.ipynb) returns to learning from the prompt.
 #
 # ## Verdicts
 #

@@ -11,7 +11,7 @@
 #
 # The reviewers of *Learning to grok* asked for more than its authors could afford at hours of GPU a run. Ours take minutes, so we can try. First: what, exactly, is the algorithm?
 #
-# Here is the heart of our answer. We reach into the model of [chapter 5](05_circle_of_circles.ipynb) just before its last MLP, find the clock that holds the query's $x$, and turn it. If the model's last act is to multiply something by $x$, its answer should turn by the same amount.
+# Here is the heart of our answer. We reach into the two-block model of [chapter 4](04_skill_decomposition.ipynb) just before its last MLP, find the clock that holds the query's $x$, and turn it. If the model's last act is to multiply something by $x$, its answer should turn by the same amount.
 
 # %% tags=["setup", "remove-cell"]
 # Find the library: installed, in a checkout above this folder or, in Colab, in a new clone.
@@ -61,7 +61,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 from grokking_book.core import final
-from grokking_book.display import Text, number, percent, table, verdicts
+from grokking_book.display import Text, missed_stages, number, percent, table, verdicts
 from grokking_book.modular import algorithm, arithmetic, circles, encoding, quantities
 from grokking_book.questions import figures, readings
 
@@ -86,7 +86,7 @@ Text(
 )
 
 # %% [markdown]
-# The six claims of this chapter, X1 to X6, are **ours**, and not the paper's. For each we fixed a prediction and its criteria after trial runs on another seed, and before measuring the seeds shown here. X1 and X2 reuse the models of chapter 5, whose embeddings we had already seen. So the predictions are informed ones, and the verdicts test whether they hold up. The chapter builds on chapters 1 to 5, and its last question on [chapter 8](08_concept_encoding.ipynb). With `scale="quick"`, only the first two questions get a model that is trained for long enough to answer them.
+# The six claims of this chapter, X1 to X6, are **ours**, and not the paper's. For each we fixed a prediction and its criteria after trial runs on another seed, and before measuring the seeds shown here. X1 and X2 reuse the two-block models of chapter 4, whose embeddings we had already seen. So the predictions are informed ones, and the verdicts test whether they hold up. The chapter builds on chapters 1 to 5, and its last question on [chapter 8](08_concept_encoding.ipynb). With `scale="quick"`, only the first two questions get a model that is trained for long enough to answer them.
 #
 # ## The algorithm in twenty lines
 #
@@ -377,7 +377,7 @@ figures.encoding_lines(lines)
 # %% [markdown]
 # In the middle, a model can do both: it solves unseen tasks, and still remembers its own. Its tasks are then partly decodable, and task vectors move few of its answers. So the two tests follow memory only loosely.
 #
-# Even with the most tasks, the models may stay above their controls, and one reason has nothing to do with memory. A task with $b = 0$ has the same slope, $a$, on every line. For such a task, the slope *is* the task. So we can make even the model of chapter 5 pass both tests, by asking it only about those.
+# Even with the most tasks, the models may stay above their controls, and one reason has nothing to do with memory. A task with $b = 0$ has the same slope, $a$, on every line. For such a task, the slope *is* the task. So we can make even the two-block model of chapter 4 pass both tests, by asking it only about those.
 
 # %%
 flat = torch.tensor([[a, 0] for a in range(1, 5)])
@@ -434,13 +434,17 @@ table(
 # - **Memorisers encode their tasks, and the encoding fades as tasks are added.** X6 asked for a cleaner split, and fails on both sides. One six-block memoriser falls short: just, on decodability, and by far on task vectors. And the models with the most tasks keep a trace, because one tested task has $b = 0$. Without such a task they are at their controls.
 #
 # The [last page](in_common.ipynb) puts the three papers side by side.
-#
+
+# %% tags=["remove-input"]
+missed_stages(study.used, "p", "depth", "mlp")
+
+# %% [markdown]
 # ## Verdicts
 #
 # [Chapter 2](02_phase_transitions.ipynb#verdicts) explains how a verdict is given. For these claims, *reproduced* means that our prediction held.
 
 # %% tags=["remove-input"]
-verdicts(study.judge(questions.CLAIMS.values()))
+verdicts(study.judge(questions.CLAIMS[f"X{n}"] for n in range(1, 7)))
 
 # %% [markdown]
 # ## Exercises

@@ -97,7 +97,7 @@ table(
 )
 
 # %% [markdown]
-# The clocks and the bridge are in place well before they pay. The basis is not early: it sharpens while the error falls, and half of that fall needs no basis at all, only ordinary regression.
+# The clocks, and most of the bridge, are in place well before they pay. The basis is not early: it sharpens while the error falls, and half of that fall needs no basis at all, only ordinary regression.
 #
 # **The data decides whether the general method is found.** The model and the optimiser can stay as they are.
 
@@ -185,7 +185,7 @@ Text(
 # %% tags=["remove-input"]
 analysed = [model.run for model in ours.subjects]
 Text(
-    f"- The arithmetic model of chapter 5 looks up one slope. It carries that to any new task, but solves only "
+    f"- The two-block arithmetic model looks up one slope. It carries that to any new task, but solves only "
     f"{percent(final(analysed, 'ood_test/unmatchable'))} of the queries that need two examples, "
     f"where chance is {percent(1 / ours.subjects[0].p)}.\n"
     f"- Composition takes its second hop in the upper blocks, and solves {percent(final(chains, 'ood_test'))} of the chains "
