@@ -48,6 +48,7 @@ alpha: float = None  # share of the inputs seen in training
 depth: int = None  # blocks in the shallow model
 steps: int = None  # training steps
 checkpoint: str = ""  # a file in the format of He et al., analysed in place of our models
+run: str = ""  # a run of your own to show: a key, a folder or FILE.py:NAME
 
 # %% tags=["check", "hide-cell"]
 from grokking_book import modular
@@ -55,7 +56,7 @@ from grokking_book.notebook import parameters
 
 given = parameters(
     scale=scale, seed=seed, device=device, fresh=fresh, n_seeds=n_seeds, p=p,
-    n_tasks=n_tasks, alpha=alpha, depth=depth, steps=steps, checkpoint=checkpoint,
+    n_tasks=n_tasks, alpha=alpha, depth=depth, steps=steps, checkpoint=checkpoint, run=run,
 )  # fmt: skip
 study = modular.Study("everyday", "deep", "twin", "undirected", **given)
 
@@ -71,7 +72,7 @@ def oracle_curves(subject):
     return {
         name: {
             label: modular.score(oracle, triples, subject.p).by_shot()
-            for label, oracle in oracles.ORACLES.items()
+            for label, oracle in subject.data.oracles().items()
         }
         for name, triples in subject.data.sets.items()
     }
@@ -81,9 +82,7 @@ deep, twin = study.subjects("deep"), study.subjects("twin")
 hardest, deep_references = deep[0].data.hardest, oracle_curves(deep[0])
 
 # %% tags=["remove-input"]
-figures.shots_by_depth(
-    [deep] if study.checkpoint else [twin, deep], deep_references[hardest]
-)
+figures.shots_by_depth([deep] if study.alone else [twin, deep], deep_references[hardest])
 
 # %% tags=["remove-input"]
 at = min(8, deep[0].data.shots)
@@ -91,12 +90,14 @@ deep_scores, twin_scores = (
     np.array([subject.measure("shots")[hardest]["accuracy"][at] for subject in group])
     for group in (deep, twin)
 )
-matching = float(deep_references[hardest]["ratio matching"]["accuracy"][at])
+by_oracle = {
+    name: found["accuracy"][at] for name, found in deep_references[hardest].items()
+}
 Text(
     f"{study.introduce(deep)} After {at} examples it answers {percent(deep_scores)} of the queries"
-    + ("" if study.checkpoint else f", and its shallow twin {percent(twin_scores)}")
-    + f". Ratio matching answers {percent(matching)}, regression "
-    f"{percent(deep_references[hardest]['regression']['accuracy'][at])} and chance {percent(1 / deep[0].p)}."
+    + ("" if study.alone else f", and its shallow twin {percent(twin_scores)}")
+    + f". The oracles answer: {', '.join(f'{name} {percent(value)}' for name, value in by_oracle.items())}. "
+    f"Chance is {percent(1 / deep[0].p)}. {study.caveat()}"
 )
 
 # %% [markdown]
@@ -116,9 +117,10 @@ figures.shots_beside_oracles(references[hardest], first.p, shallow)
 # %% tags=["remove-input"]
 last = first.data.shots
 reached = [subject.measure("shots")[hardest]["accuracy"][last] for subject in shallow]
+simplest, curves = next(iter(references[hardest].items()))
 Text(
-    f"After {last} examples it answers {percent(reached)} of the queries, and ratio matching "
-    f"{percent(references[hardest]['ratio matching']['accuracy'][last])}."
+    f"After {last} examples it answers {percent(reached)} of the queries, and {simplest} "
+    f"{percent(curves['accuracy'][last])}."
 )
 
 # %% [markdown]
@@ -212,14 +214,14 @@ figures.shot_curves(deep, deep_references)
 # %% tags=["remove-input"]
 trained = (
     {}
-    if study.checkpoint
+    if study.alone
     else {
         "four blocks": study.every_seed("deep"),
         "the shallow twin": study.seeded("twin"),
         "four blocks, no directions": study.seeded("undirected"),
     }
 )
-figures.teaching(trained) if trained else Text("A checkpoint has no controls.")
+figures.teaching(trained) if trained else Text("One model has no controls.")
 
 # %% tags=["remove-input"]
 columns = ["ood_query/matchable", "ood_query/unmatchable", "ood_test/unmatchable"]
@@ -247,6 +249,7 @@ table(
 if study.as_shipped and trained:  # what the prose says of the shipped runs
     beyond = [final(runs, "ood_query/unmatchable") for runs in trained.values()]
     assert beyond[0].min() > max(beyond[1].max(), beyond[2].max()) + 0.25
+    matching = float(by_oracle["ratio matching"])
     assert (abs(twin_scores - matching) < 0.15).all()
     assert (deep_scores > (1 + matching) / 2).all()
 
@@ -300,7 +303,8 @@ verdicts(study.judge(modular.CLAIMS[name] for name in ("G2", "G15")))
 
 # %% tags=["hide-cell"]
 # The formula runs a little high: an example that equals the query would match it, and those cases are not scored.
-measured = references[first.data.familiar]["ratio matching"]["accuracy"]
+familiar = first.data.sets[first.data.familiar]
+measured = modular.score(oracles.ratio_matching, familiar, first.p).by_shot()["accuracy"]
 table(
     ["Shots", "Formula", "Oracle"],
     [

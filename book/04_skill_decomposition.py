@@ -54,6 +54,7 @@ alpha: float = None  # share of the inputs seen in training
 depth: int = None  # blocks in the shallow model
 steps: int = None  # training steps
 checkpoint: str = ""  # a file in the format of He et al., analysed in place of our models
+run: str = ""  # a run of your own to show: a key, a folder or FILE.py:NAME
 
 # %% tags=["check", "hide-cell"]
 from grokking_book import modular
@@ -61,7 +62,7 @@ from grokking_book.notebook import parameters
 
 given = parameters(
     scale=scale, seed=seed, device=device, fresh=fresh, n_seeds=n_seeds, p=p,
-    n_tasks=n_tasks, alpha=alpha, depth=depth, steps=steps, checkpoint=checkpoint,
+    n_tasks=n_tasks, alpha=alpha, depth=depth, steps=steps, checkpoint=checkpoint, run=run,
 )  # fmt: skip
 study = modular.Study("analysed", "deep", "twin", "undirected", "plain", **given)
 
@@ -89,7 +90,7 @@ explorer(
 
 # %% tags=["remove-input"]
 Text(
-    f"The rows are {'; '.join(subject.label for subject in everyone)}. Each stops at the longest context that it was trained on."
+    f"The rows are {'; '.join(subject.label for subject in everyone)}. Each stops at the longest context that it was trained on. {study.caveat()}"
 )
 
 # %% [markdown]
@@ -125,7 +126,7 @@ one, two = (1, 2, 5), (3, 1, 4)  # two examples of z = 2x + 5y
 # %% tags=["remove-input"]
 groups = (
     [shallow]
-    if study.checkpoint
+    if study.alone
     else [study.subjects(role) for role in ("analysed", "deep", "twin", "plain")]
 )
 tested = first.data.hardest if study.checkpoint else "ood_train"
@@ -163,7 +164,7 @@ table(
         ]
         for group in groups
     ],
-)
+) if first.data.is_linear else None
 
 # %% [markdown]
 # ## How does it combine them?
@@ -186,10 +187,11 @@ Text(f"```python\n{inspect.getsource(voting.written_vote)}```")
 # With true labels, both ways are always right, so agreeing with either proves nothing. Wrong labels part them. A vote shrugs off a lie anywhere. A solver that uses two examples is ruined by a lie in either of them, whichever two it picks, and ignores the rest.
 
 # %% tags=["remove-input"]
-figures.rivals(deep)
+linear = first.data.is_linear
+figures.rivals(deep) if linear else Text("These tests do not apply to your rule.")
 
 # %% tags=["remove-input"]
-rivals = [subject.measure("rivals") for subject in deep]
+rivals = [subject.measure("rivals") for subject in deep if linear]
 rests = np.array([found["relied_on"]["model"] for found in rivals], dtype=float)
 errors = [found["agreement"]["errors"] for found in rivals]
 Text(
@@ -198,7 +200,7 @@ Text(
     f"{percent([found['accuracy']['model'][2] for found in rivals])}, where solving from two gives "
     f"{percent(rivals[0]['accuracy']['pair'][2])} and the vote {percent(rivals[0]['accuracy']['vote'][2])}. "
     f"Where the model is wrong, the vote gives the same wrong answer on {percent(errors)}."
-)
+) if linear else None
 
 # %% [markdown]
 # @@RIVALS@@
@@ -206,13 +208,13 @@ Text(
 # Next we look inside. Take two prompts with the same inputs and different tasks, and copy some states from one into the other. If the answer becomes the donor's, those states carried the task.
 
 # %% tags=["remove-input"]
-figures.transplants(deep)
+figures.transplants(deep) if linear else None
 
 # %% [markdown]
 # With the default settings, the task sits in the examples' $z$ tokens after block 1, and reaches the query's $y$ over the next two blocks. So if there are channels, they are at one of those tokens. At each we fit a linear *clock* for the channel of the task's own direction. Then we turn it one step, which should multiply the answer by the logarithm's base. The slope $z/x$, which ratio matching uses, shows what the same method finds when something is there.
 
 # %% tags=["remove-input"]
-sites = [subject.measure("channels") for subject in deep]
+sites = [subject.measure("channels") for subject in deep if linear]
 table(
     [
         "At its best block, for each seed",
@@ -239,7 +241,7 @@ table(
         for token in ("every z", "the query's y")
         for clock in ("channel", "slope")
     ],
-)
+) if linear else None
 
 # %% [markdown]
 # @@CHANNELS@@
@@ -319,7 +321,7 @@ mean = cache["blocks.0.z"].mean(0).to(first.model.device)  # [tokens, heads, hea
 with hooks(first.model, {"blocks.0.z": patch(mean[:, 0], np.s_[:, :, 0])}):
     print(
         "Without layer 1, head 1:",
-        percent(modular.score(first.model, triples).summary()["matchable"]),
+        percent(modular.score(first.model, triples).summary()[first.data.metric]),
     )
 
 # %% [markdown]
@@ -382,7 +384,7 @@ verdicts(study.judge([*claims, questions.CLAIMS["X7"]]))
 name = f"blocks.{first.model.config.layers - 1}.z"
 _, cache = run_with_cache(first.model, arithmetic.tokens(triples), [name])
 with hooks(first.model, {name: patch(cache[name].mean(0).to(first.model.device))}):
-    print(percent(modular.score(first.model, triples).summary()["matchable"]))
+    print(percent(modular.score(first.model, triples).summary()[first.data.metric]))
 
 # %% [markdown]
 # **2.** Ratio matching does not need the examples to share a task. Give every example a random $z$, and see how often the model still agrees with the oracle on queries that have exactly one example on their line.

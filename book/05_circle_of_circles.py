@@ -48,6 +48,7 @@ alpha: float = None  # share of the inputs seen in training
 depth: int = None  # blocks in the shallow model
 steps: int = None  # training steps
 checkpoint: str = ""  # a file in the format of He et al., analysed in place of our models
+run: str = ""  # a run of your own to show: a key, a folder or FILE.py:NAME
 
 # %% tags=["check", "hide-cell"]
 from grokking_book import modular
@@ -55,7 +56,7 @@ from grokking_book.notebook import parameters
 
 given = parameters(
     scale=scale, seed=seed, device=device, fresh=fresh, n_seeds=n_seeds, p=p,
-    n_tasks=n_tasks, alpha=alpha, depth=depth, steps=steps, checkpoint=checkpoint,
+    n_tasks=n_tasks, alpha=alpha, depth=depth, steps=steps, checkpoint=checkpoint, run=run,
 )  # fmt: skip
 study = modular.Study("circles", "few_circles", "plain", **given)
 
@@ -86,7 +87,7 @@ Text(
     f"This is layer {best['layer'] + 1}, head {best['head'] + 1} ({first.label}). It is the roundest of the heads. "
     f"One circle explains {percent(best['big']['score'])} of the spread of the clusters, and "
     f"{percent(best['small']['score'])} of the spread within them. The small rings have {percent(circles.ring_size(best))} "
-    "of the big ring's radius."
+    f"of the big ring's radius. {study.caveat()}"
 )
 
 # %% [markdown]
@@ -199,9 +200,7 @@ table(
 # Is this the mark of a model that generalises, or would any model show it? Here is the best head of every seed, then three controls: the same model before training, one trained on only a few tasks, and one trained with no curriculum.
 
 # %% tags=["remove-input"]
-controls = (
-    [] if study.checkpoint else [first.at(0), *study.compared("few_circles", "plain")]
-)
+controls = [] if study.alone else [first.at(0), *study.compared("few_circles", "plain")]
 figures.head_gallery(models + controls)
 
 # %% tags=["remove-input"]
@@ -229,7 +228,7 @@ Text(
     )
     + ". The score ignores noise that averages out round a ring, and how small the inner rings are, so check the picture too."
     if controls
-    else "A checkpoint has no controls."
+    else "One model has no controls."
 )
 
 # %% [markdown]
@@ -283,9 +282,9 @@ explorer("Training step", frames) if frames else Text(
 # The paper does not ask. The head's job at a $y$ token is to fetch the $x$ before it, and the small rings are what it reads of $y$ on the way. Sharper attention needs larger weights, so weight decay should keep it from shutting $y$ out. We train the same model at three weight decays, the last of which is the paper's.
 
 # %% tags=["remove-input"]
-by_decay = {} if study.checkpoint else study.series("decays")
-runs = [] if study.checkpoint else study.every_seed("circles")
-figures.ring_growth(by_decay, runs) if runs else Text("A checkpoint has no neighbours.")
+by_decay = {} if study.alone else study.series("decays")
+runs = [] if study.alone else study.every_seed("circles")
+figures.ring_growth(by_decay, runs) if runs else Text("One model has no neighbours.")
 
 # %% tags=["remove-input"]
 table(
@@ -351,7 +350,7 @@ for count in (1, 2, 3):
         "kept:",
         percent(
             modular.score(edited, first.data.sets[first.data.hardest][:128]).summary()[
-                "matchable"
+                first.data.metric
             ]
         ),
     )

@@ -49,6 +49,7 @@ width: int = None  # size of the residual stream
 weight_decay: float = None  # on every matrix
 optimizer: str = None  # muon or adamw
 steps: int = None  # training steps
+run: str = ""  # a run of your own to show: a key, a folder or FILE.py:NAME
 
 # %% tags=["check", "hide-cell"]
 from grokking_book import reasoning
@@ -57,7 +58,7 @@ from grokking_book.notebook import parameters
 given = parameters(
     scale=scale, seed=seed, device=device, fresh=fresh, n_seeds=n_seeds, phi=phi,
     n_entities=n_entities, depth=depth, width=width, weight_decay=weight_decay,
-    optimizer=optimizer, steps=steps,
+    optimizer=optimizer, steps=steps, run=run,
 )  # fmt: skip
 study = reasoning.Study("composition", "comparison", **given)
 

@@ -49,6 +49,7 @@ depth: int = None  # transformer blocks
 width: int = None  # size of the residual stream
 heads: int = None  # attention heads in a block
 steps: int = None  # training steps
+run: str = ""  # a run of your own to show: a key, a folder or FILE.py:NAME
 
 # %% tags=["check", "hide-cell"]
 from grokking_book import concepts
@@ -56,7 +57,7 @@ from grokking_book.notebook import parameters
 
 given = parameters(
     scale=scale, seed=seed, device=device, fresh=fresh, n_seeds=n_seeds, n_bases=n_bases,
-    noise=noise, hint=hint, depth=depth, width=width, heads=heads, steps=steps,
+    noise=noise, hint=hint, depth=depth, width=width, heads=heads, steps=steps, run=run,
 )  # fmt: skip
 study = concepts.Study(**given)
 
@@ -305,7 +306,7 @@ def probed(run):
 
 # %% tags=["hide-cell"]
 rows = []
-for shots in (1, 3, 5, 10, 19):
+for shots in (1, 3, 5, 10, task.config.examples - 1):
     short = concepts.Problems(problems.x[:, :shots], problems.y[:, :shots], problems.basis)
     decoded = decodability(
         encoding.last_states(model, short)["y"][layer - 1], problems.basis

@@ -2,9 +2,11 @@
 
 import ast
 import sys
+from pathlib import Path
 from typing import Any
 
-from .errors import unknown
+from .errors import InputError, unknown
+from .lookup import look_up
 
 INJECTED = "# Parameters\n"  # how papermill starts the cell that it adds
 
@@ -19,4 +21,14 @@ def parameters(**values: Any) -> dict[str, Any]:
         for line in ast.parse(cell).body if cell.startswith(INJECTED) else ():
             if isinstance(line, ast.Assign) and (name := ast.unparse(line.targets[0])) not in values:
                 raise unknown("parameter", name, values)
+    if "run" in values:
+        values |= _model_named(values.pop("run"))
     return values
+
+
+def _model_named(name: object) -> dict[str, Any]:
+    """What a study takes for the parameter `run`, which is anything that the commands take for RUN."""
+    if not isinstance(name, str):
+        raise InputError(f"run={name!r:.60} should be a recipe, a key, a folder or FILE.py:NAME.")
+    found = look_up(name) if name else None
+    return {"run": None, "checkpoint": str(found)} if isinstance(found, Path) else {"run": found}

@@ -67,6 +67,14 @@ def test_a_parameter_changes_what_it_says(stem, name, authors_file):
         assert main(study_of(stem, **{name: value})).flat()[name] == expected != main(study_of(stem)).flat()[name]
     elif name == "checkpoint":
         assert study_of(stem, checkpoint=str(authors_file)).subjects("any")[0].p == 11
+    elif name == "run":
+        theirs = study_of(stem).single(study_of(stem).replaceable[-1])
+        study = study_of(stem, seed=1, run=theirs.key)
+        assert [run.key for run in study.seeded(study.replaceable[-1])] == [theirs.key]
+        with pytest.raises(InputError, match="is a bitwise run"):
+            study_of(stem, run="bitwise")
+        with pytest.raises(InputError, match="steps cannot apply"):
+            study_of(stem, run=theirs.key, steps=5)
     elif name == "revision":
         assert first(study_of(stem, model="a/b", revision=1000)).revision == "1000"
     elif name == "treebank":

@@ -10,7 +10,7 @@ from grokking_book.modular.phases import least_tasks, phase
 
 def scoring(*accuracies):
     curves = {f"{name}/matchable": [value] for name, value in zip(modular.SETS, accuracies, strict=True)}
-    return SimpleNamespace(curve=curves.__getitem__)
+    return SimpleNamespace(curve=curves.__getitem__, config=modular.RECIPES["modular"].config)
 
 
 def test_every_claim_is_judged_on_shipped_runs_without_training(runs_folder):

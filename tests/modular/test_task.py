@@ -4,8 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from grokking_book import modular
-from grokking_book.core import InputError
-from grokking_book.modular.arithmetic import line_of
+from grokking_book.core import InputError, get_run
+from grokking_book.core.task import IGNORED
+from grokking_book.display import missed_stages
+from grokking_book.modular.arithmetic import direction_of, line_of
 from grokking_book.modular.splits import split_inputs, split_tasks
 
 STAGES = tuple(dict.fromkeys(stage for recipe in modular.RECIPES.values() for stage in recipe.config.task.curriculum))
@@ -70,10 +72,12 @@ def test_every_stage_trains_on_training_data_alone(task, seed):
     for stage in range(task.stages + 1):
         batch = task.batch(12, stage, torch.Generator().manual_seed(seed))
         triples = triples_of(batch)
-        assert torch.equal(triples[..., 2], batch.targets)
+        taught = batch.targets != IGNORED
+        assert torch.equal(triples[..., 2][taught], batch.targets[taught])
+        triples = triples[:, : triples.shape[1] - (not taught[:, -1].all())]  # the last z is only a target
         assert as_set(triples[..., :2]) <= as_set(task.train_inputs)
         assert fits(triples, task.id_tasks, task.p).any(1).all()
-        if stage < task.stages and STAGES[stage].lines:
+        if stage < task.stages and STAGES[stage].lines and not STAGES[stage].apart:
             assert all(
                 len(set(row)) <= STAGES[stage].lines
                 for row in line_of(triples[..., :2], task.p).clamp(max=task.p).tolist()
@@ -116,3 +120,46 @@ def test_a_new_modulus_keeps_the_share_of_tasks():
     assert (paper.set(p=13).task.n_tasks, paper.set(p=13, n_tasks=8).task.n_tasks) == (100, 8)
     with pytest.raises(InputError, match="p=257"):
         paper.set(p=257)
+
+
+def test_directions_are_numbered_from_the_axes_and_ignore_the_scale():
+    tasks = torch.tensor([[3, 0], [0, 0], [0, 4], [2, 2], [2, 4], [3, 6], [1, 6]])
+    assert direction_of(tasks, 7).tolist() == [0, 0, 1, 2, 3, 3, 7]
+
+
+def test_a_stage_of_directions_teaches_regression_and_reviews_matching():
+    stages = [{"directions": 3}, {"directions": 4, "apart": True, "lines": 2, "review": 0.25, "guesses": False}]
+    stages[1] |= {"judged_on": "unmatchable", "newest": 0.5}
+    task = modular.RECIPES["modular-regression"].config.set(curriculum=stages).task.build()
+    batch = task.batch(2000, 1, torch.Generator().manual_seed(0))
+    triples = triples_of(batch)
+    lines = [len(set(row)) for row in line_of(triples[..., :2], 11).clamp(max=11).tolist()]
+    assert (max(lines[:500]), set(lines[500:])) == (2, {10})
+    owners = task.id_tasks[fits(triples[500:], task.id_tasks, 11).int().argmax(1)]
+    directions, sizes = direction_of(owners, 11), direction_of(task.id_tasks, 11).bincount()
+    assert directions.max() == 3
+    assert abs((directions == 3).float().mean() - (0.5 + 0.5 * sizes[3] / sizes[:4].sum())) < 0.04
+    assert (batch.targets[500:] != IGNORED).tolist() == [[False] * 2 + [True] * 8] * 1500
+    assert torch.equal(batch.gated.any(1), torch.cat([torch.zeros(500, dtype=torch.bool), directions == 3]))
+
+
+@pytest.mark.parametrize(
+    ("ends", "message"),
+    [
+        ([0.1, 0.2, 0.9], None),
+        ([0.1, 0.2], None),  # the last stage has no gate to miss
+        ([0.5, 0.55, 0.9], "stage 1 of 3 had not reached 80% on matchable queries by its deadline"),
+        ([0.1], "stage 2 of 3 had not reached 70% on unmatchable queries by the last step"),
+    ],
+)
+def test_the_first_stage_that_did_not_pass_is_named(ends, message):
+    stages = [{"deadline": 0.5}, {"gate": 0.7, "judged_on": "unmatchable"}, {"gate": None, "deadline": 0.9}]
+    missed = modular.ModularConfig.parse({"curriculum": stages}).build().missed_stage(ends)
+    assert missed is None if message is None else message in missed
+
+
+def test_a_failed_curriculum_is_reported_in_training_in_show_and_on_a_page(tiny, command, capsys):
+    run = get_run(tiny)
+    assert "Warning: Curriculum stage 1 of 6" in capsys.readouterr().err
+    assert "Warning: Curriculum stage 1 of 6" in command("show", run.key).stdout
+    assert f"`{run.key}` (depth 2, seed 0). Curriculum stage 1 of 6" in missed_stages([run], "depth").markdown

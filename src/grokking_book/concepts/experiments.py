@@ -13,7 +13,7 @@ from .recipes import BITWISE, REGRESSION, REGRESSION_PAPER
 SETTINGS = ("n_bases", "noise", "hint", "depth", "width", "heads", "steps")
 
 
-class Parameters(experiments.Parameters):
+class Parameters(experiments.RunParameters):
     n_bases: int | None = None
     noise: float | None = None
     hint: float | None = None

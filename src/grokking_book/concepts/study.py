@@ -6,8 +6,9 @@ from typing import Any, get_args
 
 from ..core import study
 from ..core.claims import NotRun
-from ..core.config import JobConfig
+from ..core.config import JobConfig, RunConfig
 from ..errors import InputError
+from .encoding import SHOTS
 from .experiments import EXPERIMENTS, LANGUAGE_EXPERIMENTS, SETTINGS, LanguageParameters, Parameters
 from .language.experiment import Condition, Experiment, Family
 from .language.records import Record, estimate_seconds
@@ -19,7 +20,13 @@ class Study(study.Study):
     """The regression runs behind a chapter. The keywords are the chapter's parameters."""
 
     title, experiments, parameters, settings = TITLE, EXPERIMENTS, Parameters, SETTINGS
+    replaceable = ("regression",)
     given: Parameters
+
+    def _check_own(self, config: RunConfig) -> None:
+        super()._check_own(config)
+        if config.flat()["mixture"] == "families" or config.flat()["examples"] <= SHOTS or config.model.layers < 3:
+            raise InputError(f"`run` needs a mixture of bases, over {SHOTS} examples and at least three blocks.")
 
     def config(self, role: str) -> Any:
         """If the main model has no hints, it is its own control."""
@@ -35,7 +42,8 @@ class Study(study.Study):
         return runs
 
     def _cannot_judge(self) -> str | None:
-        return None if self.given.n_bases in (None, 4) else "Its criteria are for the paper's four bases."
+        four = self.given.n_bases in (None, 4)
+        return super()._cannot_judge() if four else "Its criteria are for the paper's four bases."
 
 
 class LanguageStudy(study.Study):

@@ -8,10 +8,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeVar
 
-from pydantic import Field, field_validator
+from pydantic import Field, InstanceOf, field_validator
 
-from .config import MAX_SEED, JobConfig, Settings
-from .store import Keep
+from .config import MAX_SEED, JobConfig, RunConfig, Settings
+from .store import Keep, Run
 
 Value = TypeVar("Value")
 
@@ -37,6 +37,12 @@ class Parameters(Settings):
         return (
             float(value) if whole and isinstance(value, str) and re.fullmatch(r"[\d.]*\d[eE]\+?\d+", value) else value
         )
+
+
+class RunParameters(Parameters):
+    """Those of a chapter that can also take one of the reader's own runs in place of its main model."""
+
+    run: InstanceOf[Run] | InstanceOf[RunConfig] | None = None
 
 
 def listed(value: Any) -> Any:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
-from ..errors import unknown
+from ..errors import InputError, unknown
 from .claims import Claim, NotRun, Result
-from .config import JobConfig, Recipe
+from .config import JobConfig, Recipe, RunConfig
 from .cost import duration
 from .device import choose_device
 from .experiments import Model, Parameters, Series
@@ -29,6 +29,7 @@ class Study:
     experiments: ClassVar[Mapping[str, Model | Series]] = {}
     parameters: ClassVar[type[Parameters]] = Parameters
     settings: ClassVar[tuple[str, ...]] = ()  #: the parameters that are settings of a run
+    replaceable: ClassVar[tuple[str, ...]] = ()  #: the roles for which the reader's `run` can stand
 
     def __init__(self, *roles: str, train: bool = True, **parameters: Any) -> None:
         given = self.parameters.parse(parameters)
@@ -38,13 +39,35 @@ class Study:
         self.models: dict[str, Any] = {role: getattr(one, given.scale) for role, one in self._declared.items()}
         self.roles, self._announced = list(roles or self.models), given.scale != "paper"
         self._results: dict[str, Any] = {}
+        self._own = getattr(given, "run", None)
+        if self._own:
+            self._check_own(self._own.config if isinstance(self._own, Run) else self._own)
         changed = [role for role in self.roles if self.config(role) != self.models[role].set(seed=given.seed)]
         #: Whether the models are those that ship, which the chapters' prose describes.
-        self.as_shipped = not changed and given.scale == "book" and given.seed < SEEDS and not given.fresh
-        if self.as_shipped and not given.n_seeds:  # three seeds where they cost nothing, starting from the reader's
+        stored = not changed and given.scale == "book" and given.seed < SEEDS and not given.fresh
+        self.as_shipped = stored and not self._own
+        if stored and not given.n_seeds:  # three seeds where they cost nothing, starting from the reader's
             self.seeds = [(given.seed + offset) % SEEDS for offset in range(SEEDS)]
         else:
             self.seeds = list(range(given.seed, given.seed + (given.n_seeds or 1)))
+
+    def _check_own(self, config: RunConfig) -> None:
+        """Refuse a run of the reader's that the chapter cannot show."""
+        if self.changes:
+            raise InputError(f"`run` has its own settings, so {next(iter(self.changes))} cannot apply. Leave one out.")
+        if not any(self._stands_for(role, config) for role in self.replaceable):
+            kinds = " or ".join(dict.fromkeys(self.models[role].task.kind for role in self.replaceable))
+            raise InputError(f"run={config.key} is a {config.task.kind} run, and this chapter needs a {kinds} one.")
+
+    def _stands_for(self, role: str, config: RunConfig) -> bool:
+        return role in self.replaceable and config.task.kind == self.models[role].task.kind
+
+    @cached_property
+    def own(self) -> Run | None:
+        """The reader's `run`, with its weights, if one was given."""
+        if isinstance(self._own, Run) and self._own.snapshots and not self.given.fresh:
+            return self._results.setdefault(self._own.key, self._own)
+        return self._own and self.runs([getattr(self._own, "config", self._own)], weights=True)[0]
 
     @cached_property
     def changes(self) -> dict[str, Any]:
@@ -96,11 +119,15 @@ class Study:
         return bool(self._results[key])
 
     def seeded(self, role: str, weights: bool = False) -> list[Run]:
-        """A role's run for each seed."""
+        """A role's run for each seed, or the reader's own alone."""
+        if self.own and self._stands_for(role, self.own.config):
+            return [self.own]
         return self.runs((self.config(role).set(seed=seed) for seed in self.seeds), weights)
 
     def single(self, role: str, weights: bool = False) -> Run:
-        """A role's run for the first seed."""
+        """A role's run for the first seed, or the reader's own."""
+        if self.own and self._stands_for(role, self.own.config):
+            return self.own
         return self.runs([self.config(role)], weights)[0]
 
     def series(self, name: str) -> dict[Any, list[Run]]:
@@ -137,7 +164,7 @@ class Study:
 
     def _cannot_judge(self) -> str | None:
         """Why no claim can be judged with the reader's parameters, if that is so."""
-        return None
+        return "Its criteria are for the book's models and their controls, not one run." if self._own else None
 
     @classmethod
     def shipped(cls) -> list[tuple[JobConfig, Keep]]:

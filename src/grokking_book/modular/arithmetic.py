@@ -1,11 +1,19 @@
 """Arithmetic modulo a prime: inverses, logarithms, and lines through the origin."""
 
 import math
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
 
 from ..errors import InputError
+
+Rule = Callable[[Tensor, Tensor, Tensor, Tensor], Tensor]  # from a, b, x and y to z, before the modulus
+
+
+def linear(a: Tensor, b: Tensor, x: Tensor, y: Tensor) -> Tensor:
+    """The paper's rule."""
+    return a * x + b * y
 
 
 def is_prime(n: int) -> bool:
@@ -52,15 +60,15 @@ def direction_of(tasks: Tensor, p: int) -> Tensor:
     return torch.where(line % (p + 1) == 0, 0, line % p + 1)
 
 
-def examples(tasks: Tensor, inputs: Tensor, p: int) -> Tensor:
+def examples(tasks: Tensor, inputs: Tensor, p: int, rule: Rule = linear) -> Tensor:
     """The triples (x, y, z) [..., N, 3] of tasks (a, b) [..., 2] at inputs [..., N, 2]."""
-    z = (inputs * tasks[..., None, :]).sum(-1, keepdim=True) % p
+    z = rule(*torch.broadcast_tensors(*tasks[..., None, :].unbind(-1), *inputs.unbind(-1)))[..., None] % p
     return torch.cat([inputs.expand(*z.shape[:-1], 2), z], -1)
 
 
-def query_grid(task: Tensor, context: Tensor, p: int) -> Tensor:
+def query_grid(task: Tensor, context: Tensor, p: int, rule: Rule = linear) -> Tensor:
     """Triples [p², k + 1, 3]: one task's examples at k context inputs, then each possible query in turn."""
-    return examples(task, torch.cat([context.expand(p * p, -1, -1), pairs(p)[:, None]], 1), p)
+    return examples(task, torch.cat([context.expand(p * p, -1, -1), pairs(p)[:, None]], 1), p, rule)
 
 
 def tokens(triples: Tensor) -> Tensor:

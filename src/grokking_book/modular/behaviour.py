@@ -14,7 +14,7 @@ MOST_WRONG = 4
 
 
 def shot_curves(model: Transformer, data: Data) -> dict[str, dict[str, Tensor]]:
-    return {name: score(model, triples).by_shot() for name, triples in data.sets.items()}
+    return {name: data.score(model, triples).by_shot() for name, triples in data.sets.items()}
 
 
 def corrupt(triples: Tensor, wrong: Tensor, p: int) -> Tensor:

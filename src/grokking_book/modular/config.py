@@ -2,10 +2,12 @@
 
 from typing import Annotated, Any, ClassVar, Literal, Self
 
+import torch
 from pydantic import Field, field_validator, model_validator
+from torch import Tensor
 
-from ..core.config import MAX_SEED, Settings, TaskConfig
-from .arithmetic import is_prime
+from ..core.config import MAX_SEED, Settings, TaskConfig, stream
+from .arithmetic import is_prime, linear
 from .splits import split_tasks
 
 MAX_P = 251
@@ -31,12 +33,12 @@ class Stage(Settings):
     guesses: bool = Field(True, description="also train on the queries that the examples so far cannot settle")
     examples: int = Field(0, ge=0, description="a shorter sequence for this stage; 0 for the usual")
     gate: float | None = Field(0.8, ge=0, le=1, description="accuracy at which the stage ends; None to use its time")
-    judged_on: Literal["matchable", "unmatchable"] = Field("matchable", description="the queries of that accuracy")
+    judged_on: Literal["matchable", "unmatchable", "all"] = Field("matchable", description="which queries count")
     deadline: float = Field(0.6, gt=0, le=1, description="share of the run after which it ends regardless")
 
 
 class ModularConfig(TaskConfig):
-    """In-context learning of z = ax + by mod p."""
+    """In-context learning of z = ax + by mod p. For another rule, subclass this with a `kind` and a `rule`."""
 
     kind: ClassVar[str] = "modular"
 
@@ -52,6 +54,21 @@ class ModularConfig(TaskConfig):
     watch: Literal["nothing", "clocks", "tasks", "rings", "queries"] = Field(
         "nothing", description="at each evaluation, also measure the embeddings' clocks, and with them any of the rest"
     )
+
+    def rule(self, a: Tensor, b: Tensor, x: Tensor, y: Tensor) -> Tensor:
+        """z, before the modulus, from tensors of whole numbers that have one shape."""
+        return linear(a, b, x, y)
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether the rule is the paper's, as ratio matching and regression need."""
+        if type(self).rule is ModularConfig.rule:
+            return True
+        numbers = torch.tensor(stream(0).randint(self.p, size=(4, 4096))).long()
+        z = self.rule(*numbers)
+        if not isinstance(z, Tensor) or z.shape != numbers[0].shape or z.dtype != torch.long:
+            raise ValueError(f"The rule of {type(self).__name__} should give a whole number for each a, b, x and y.")
+        return bool(((z - linear(*numbers)) % self.p == 0).all())
 
     @field_validator("p")
     @classmethod
@@ -79,6 +96,19 @@ class ModularConfig(TaskConfig):
                 f"n_tasks={self.n_tasks} cannot form rectangles. Use a multiple of 4, or task_rule=random."
             )
         split_tasks(self.p, self.n_tasks, self.task_rule, self.data_seed)
+        return self
+
+    @model_validator(mode="after")
+    def _rule_fits(self) -> Self:
+        named = next(base for base in type(self).__mro__ if vars(base).keys() & {"kind", "rule"})
+        if "kind" not in vars(named):  # it would be given the runs of the rule that it replaces
+            raise ValueError(f"Another rule needs a name, so give {named.__name__} a line such as kind = 'mine'.")
+        for number, stage in enumerate(() if self.is_linear else self.curriculum, 1):
+            if stage.directions or (stage.gate is not None and stage.judged_on != "all") or not stage.guesses:
+                raise ValueError(
+                    f"Curriculum stage {number} is made for z = ax + by, and does not apply to the rule of "
+                    f"{type(self).__name__}. Use curriculum=[], or stages with judged_on='all' and no directions."
+                )
         return self
 
     def idle(self) -> dict[str, str]:

@@ -17,7 +17,7 @@ def task_prompts(data: Data, name: str) -> tuple[Tensor, Tensor, Tensor]:
     """Triples [B, N, 3] of a set's first few tasks, on familiar inputs; those tasks; and which one each prompt has."""
     inputs, tasks = data.sets[data.familiar][:PROMPTS, :, :2], data.tasks[name][:TASKS].unique(dim=0)
     labels = torch.arange(len(inputs)) % len(tasks)
-    return examples(tasks[labels], inputs, data.p), tasks, labels
+    return examples(tasks[labels], inputs, data.p, data.rule), tasks, labels
 
 
 def query_states(model: Transformer, triples: Tensor) -> Tensor:
@@ -50,7 +50,7 @@ def task_encoding(model: Transformer, data: Data, name: str) -> dict[str, Tensor
     half = len(triples) // 2
     test, own = triples[half:], labels[half:]
     other = (own + 1 + torch.arange(len(own)) // len(tasks) % max(1, len(tasks) - 1)) % len(tasks)
-    wanted = examples(tasks[other], test[:, -1:, :2], data.p)[:, 0, 2]
+    wanted = examples(tasks[other], test[:, -1:, :2], data.p, data.rule)[:, 0, 2]
 
     def switched(named: Tensor) -> Tensor:
         vectors = by_label(states[:, :half].mT, named).mT  # [points, tasks, D]

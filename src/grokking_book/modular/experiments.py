@@ -32,7 +32,7 @@ MODULI = (7, 11, 13), (5, 7, 11), (29, 37, 47)
 BOUNDARY_COUNTS = (8, 12, 16, 24), (4, 16), (64, 128, 192, 256, 384, 512)  # about where unseen tasks begin to be solved
 
 
-class Parameters(experiments.Parameters):
+class Parameters(experiments.RunParameters):
     p: int | None = None
     n_tasks: int | None = None
     alpha: float | None = None

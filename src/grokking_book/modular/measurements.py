@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from . import algorithm, behaviour, circles, quantities, skills, voting
+from .data import Data
 
 MEASUREMENTS: dict[str, Callable[..., Any]] = {  # each takes (model, data)
     "shots": behaviour.shot_curves,
@@ -16,6 +17,8 @@ MEASUREMENTS: dict[str, Callable[..., Any]] = {  # each takes (model, data)
     "probes": skills.probes,
     "circles": circles.head_circles,
     "embedding": circles.embedding_rings,
+}
+OF_THE_LINEAR_RULE: dict[str, Callable[..., Any]] = {  # these test ways to solve z = ax + by
     "agreement": algorithm.agreement,
     "frequencies": algorithm.frequency_ablation,
     "quantities": quantities.clock_sites,
@@ -24,3 +27,8 @@ MEASUREMENTS: dict[str, Callable[..., Any]] = {  # each takes (model, data)
     "transplants": voting.transplants,
     "channels": voting.channels,
 }
+
+
+def measurements_for(data: Data) -> dict[str, Callable[..., Any]]:
+    """Those that apply to the data's rule."""
+    return MEASUREMENTS | OF_THE_LINEAR_RULE if data.is_linear else MEASUREMENTS

@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .arithmetic import inverses, pairs
+from .arithmetic import Rule, examples, inverses, linear, pairs
 
 
 def _determinants(triples: Tensor, p: int) -> Tensor:
@@ -57,7 +57,7 @@ def regression(triples: Tensor, p: int) -> Tensor:
     return torch.where(solved[..., None], F.one_hot(answer % p, p).float(), ratio_matching(triples, p))
 
 
-def bayes(triples: Tensor, p: int, tasks: Tensor | None = None) -> Tensor:
+def bayes(triples: Tensor, p: int, tasks: Tensor | None = None, rule: Rule = linear) -> Tensor:
     """The posterior vote of the tasks that fit every example so far, all equally likely at the start.
 
     By default the candidates are all p² tasks, which no solver can beat on an unseen one. Given only
@@ -66,10 +66,10 @@ def bayes(triples: Tensor, p: int, tasks: Tensor | None = None) -> Tensor:
     tasks = pairs(p) if tasks is None else tasks
     fits = torch.ones(len(triples), len(tasks), dtype=torch.bool)
     votes = torch.zeros(*triples.shape[:2], p)
-    for shot, (x, y, z) in enumerate(triples.permute(1, 2, 0)):
-        answers = (x[:, None] * tasks[:, 0] + y[:, None] * tasks[:, 1]) % p  # [B, tasks]
+    for shot, example in enumerate(triples.unbind(1)):
+        answers = examples(tasks, example[:, :2], p, rule)[..., 2].T  # [B, tasks]
         votes[:, shot].scatter_add_(1, answers, fits.float())
-        fits &= answers == z[:, None]
+        fits &= answers == example[:, 2:]
     return F.normalize(votes + (votes.sum(-1, keepdim=True) == 0), p=1, dim=-1)
 
 

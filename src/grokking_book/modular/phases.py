@@ -1,12 +1,14 @@
 """The rule that gives a run its phase."""
 
 from collections.abc import Mapping, Sequence
+from typing import cast
 
 import numpy as np
 
 from ..core import claims
 from ..core.analysis import crossing
 from ..core.store import Run
+from .config import ModularConfig
 from .task import SETS
 
 THRESHOLD = 0.75
@@ -25,15 +27,20 @@ def final(runs: Sequence[Run], metric: str) -> float:
     return float(claims.final(runs, metric).mean())
 
 
+def metric_of(runs: Sequence[Run]) -> str:
+    """The accuracy that counts: on matchable queries or, under a rule that has none, on all."""
+    return "matchable" if cast(ModularConfig, runs[0].config.task).is_linear else "last_shot"
+
+
 def phase(runs: Sequence[Run]) -> str:
     """A set is solved if last-shot accuracy on its matchable queries, over the seeds, reaches 75%."""
-    solved = tuple(final(runs, f"{name}/matchable") >= THRESHOLD for name in SETS)
+    solved = tuple(final(runs, f"{name}/{metric_of(runs)}") >= THRESHOLD for name in SETS)
     return next((name for name, pattern in PHASES.items() if pattern == solved), MIXED if any(solved) else UNSOLVED)
 
 
 def least_tasks(line: Mapping[int, Sequence[Run]]) -> float:
     """The task count at which accuracy on unseen tasks first reaches 75%, interpolated; NaN if it never does."""
     counts = sorted(line)
-    accuracy = [final(line[count], "ood_train/matchable") for count in counts]
+    accuracy = [final(line[count], f"ood_train/{metric_of(line[count])}") for count in counts]
     least = crossing(np.array(counts), np.array(accuracy), THRESHOLD)
     return least if np.isfinite(least) else np.nan

@@ -98,7 +98,9 @@ REGRESSION = MODULAR.set(
 )
 
 # The paper's weight decay keeps the circle head from attending to x alone. What it reads of y is the small rings.
-CIRCLES = MODULAR.set(p=29, n_tasks=512, heads=3, weight_decay=2.0, watch="rings", snapshots=(200, 600, 1200))
+CIRCLES = MODULAR.set(
+    p=29, n_tasks=512, steps=1500, weight_decay=2.0, watch="rings", evaluations=15, snapshots=(200, 700, 1000)
+)
 
 # One procedure for every cell of the phase diagram.
 PHASE = _NARROW.set(p=13, n_tasks=128, alpha=0.9, heads=2, steps=2000, weight_decay=0.5)

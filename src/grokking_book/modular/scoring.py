@@ -60,6 +60,14 @@ class Scores(NamedTuple):
         }
 
 
+class Unsplit(Scores):
+    """Scores under a rule to which ratio matching does not apply, so that its two accuracies are NaN."""
+
+    def by_shot(self) -> dict[str, Tensor]:
+        nothing = torch.full(self.right.shape[1:], torch.nan)
+        return super().by_shot() | {"matchable": nothing, "unmatchable": nothing}
+
+
 def score(solver: Transformer | Oracle, triples: Tensor, p: int | None = None, shown: Tensor | None = None) -> Scores:
     """Score each z of triples [B, N, 3]. An oracle needs `p`; a model knows it.
 

@@ -112,7 +112,7 @@ def ratio_similarity(model: Transformer, data: Data) -> dict[str, Tensor]:
 
 
 def ablation(model: Transformer, data: Data) -> dict[str, Any]:
-    """Last-shot accuracy on the hardest set's matchable queries, with heads replaced by their means.
+    """Last-shot accuracy on the hardest set, by its `metric`, with heads replaced by their means.
 
     `each` is [layers, heads]. `key_heads_only` keeps the last layer and the three heads below it whose
     loss hurts most. Means are taken at each position, over the familiar set.
@@ -129,7 +129,7 @@ def ablation(model: Transformer, data: Data) -> dict[str, Any]:
             return torch.where(mask[layer], means[layer], z)
 
         with hooks(model, {f"blocks.{layer}.z": partial(replace, layer) for layer in range(layers)}):
-            return score(model, triples).summary()["matchable"]
+            return score(model, triples).summary()[data.metric]
 
     each = {(layer, head): without([(layer, head)]) for layer in range(layers) for head in range(heads)}
     lower = sorted((head for head in each if head[0] < layers - 1), key=each.__getitem__)
@@ -155,7 +155,7 @@ def probes(model: Transformer, data: Data) -> dict[str, dict[str, list[float]]]:
         last = collect(model, tokens(triples), "resid_post", at=-1)
         scale = 1 + torch.tensor(stream(0, len(read)).randint(data.p - 1, size=len(triples), dtype=np.int64))
         first = triples[:, 0, :2]
-        one_shot = examples(tasks, torch.stack([first, scale[:, None] * first % data.p], 1), data.p)
+        one_shot = examples(tasks, torch.stack([first, scale[:, None] * first % data.p], 1), data.p, data.rule)
         scaled = collect(model, tokens(one_shot), "resid_post", at=-1)
         read.append(
             {

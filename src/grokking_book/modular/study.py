@@ -1,11 +1,14 @@
 """The modular experiments, in the shapes that the chapters and claims use."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 from ..core import study
+from ..core.config import RunConfig
 from ..core.store import Run
 from ..errors import InputError
+from .config import ModularConfig
 from .experiments import EXPERIMENTS, SETTINGS, Parameters
 from .subject import Subject
 
@@ -20,6 +23,7 @@ class Study(study.Study):
     """The modular runs behind a chapter. The keywords are the chapter's parameters."""
 
     title, experiments, parameters, settings = "Learning to grok", EXPERIMENTS, Parameters, SETTINGS
+    replaceable = ("everyday", "analysed", "deep", "circles")
     given: Parameters
 
     def __init__(self, *roles: str, train: bool = True, **parameters: Any) -> None:
@@ -30,15 +34,26 @@ class Study(study.Study):
             raise InputError(
                 f"A checkpoint is already trained, so {next(iter(self.changes), 'fresh')} cannot apply. Leave one out."
             )
+        if self.checkpoint and given.run:
+            raise InputError("`checkpoint` and `run` each name the model to analyse. Leave one out.")
+        #: Whether a model of the reader's replaces all of ours, so that there is nothing to compare it with.
+        self.alone = bool(self.checkpoint or given.run)
         self._subjects: dict[str, list[Subject]] = {}
         self.alphas, self.depths = given.all_alphas, given.all_depths
         for name in ("cell_grid", "depths") if "cell" in roles else ():
             self.configs(name)  # so that a bad grid is refused at once
 
+    def _stands_for(self, role: str, config: RunConfig) -> bool:
+        return role in self.replaceable and isinstance(config.task, ModularConfig)  # whatever its rule
+
+    @cached_property
+    def _theirs(self) -> Subject | None:
+        return Subject("your run", self.own, self.given.device) if self.own else self.checkpoint
+
     def subjects(self, role: str) -> list[Subject]:
-        """A role's models, one for each seed; the controls have one seed. A checkpoint replaces them all."""
-        if self.checkpoint:
-            return [self.checkpoint]
+        """A role's models, one for each seed; the controls have one seed. The reader's model replaces them all."""
+        if self._theirs:
+            return [self._theirs]
         if role not in self._subjects:
             config, model = self.config(role), self._declared[role]
             control = model.seeds == 1 and model.ships != "metrics"
@@ -47,15 +62,26 @@ class Study(study.Study):
         return self._subjects[role]
 
     def compared(self, *roles: str) -> list[Subject]:
-        """The first seed's model for each role, or the checkpoint alone."""
-        return [self.checkpoint] if self.checkpoint else [self.subjects(role)[0] for role in roles]
+        """The first seed's model for each role, or the reader's model alone."""
+        return [self._theirs] if self._theirs else [self.subjects(role)[0] for role in roles]
 
     def introduce(self, subjects: Sequence[Subject]) -> str:
         """A sentence on whose results follow, and on what data."""
         model = f"depth {subjects[0].model.config.layers}, $p = {subjects[0].p}$"
         if self.checkpoint:
             return f"This is your checkpoint ({model}) on random tasks and inputs, any of which it may have seen."
+        if self.alone:
+            return f"This is your run ({model}), on tasks and inputs that it never saw."
         return f"Each coloured line is one seed of our model ({model}), on tasks and inputs that it never saw."
+
+    def caveat(self) -> str:
+        """A sentence on what does not apply to the rule of the reader's run; nothing if that is the paper's."""
+        if not self._theirs or self._theirs.data.is_linear:
+            return ""
+        return (
+            "**Your rule is not $z = ax + by$.** Ratio matching and regression do not apply to it, so the "
+            "Bayes-optimal solver is the only oracle, and accuracies on matchable queries are left out or mean nothing."
+        )
 
     def grid(self, role: str = "cell") -> dict[tuple[int, float], list[Run]]:
         """A phase diagram's runs, by (task count, alpha)."""
@@ -88,4 +114,4 @@ class Study(study.Study):
 
     def _cannot_judge(self) -> str | None:
         reason = "A checkpoint does not record what it was trained on, so no claim is judged on it."
-        return reason if self.checkpoint else None
+        return reason if self.checkpoint else super()._cannot_judge()

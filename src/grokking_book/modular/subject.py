@@ -9,10 +9,10 @@ from ..core.device import choose_device
 from ..core.files import plain
 from ..core.model import Transformer
 from ..core.store import Run
-from ..errors import InputError
+from ..errors import InputError, unknown
 from .authors import load_checkpoint
 from .data import Data
-from .measurements import MEASUREMENTS
+from .measurements import measurements_for
 from .task import ModularTask
 
 CHECKPOINT_SEQUENCES = 128  # their models are about fifty times the size of ours
@@ -42,8 +42,8 @@ class Subject:
         task = self.run.task if self.run else None
         if task and not (isinstance(task, ModularTask) and task.follows_the_rule()):
             raise InputError(
-                f"Subject measures models of the rule z = ax + by, and this run's task ({type(task).__name__}) trains "
-                "on something else. Use the run's own metrics, or analyse run.model() on your own sequences."
+                f"This run's task ({type(task).__name__}) does not train on the rule of a ModularConfig, so Subject "
+                "cannot measure it. For another rule, subclass ModularConfig with a `rule` method."
             )
 
     @cached_property
@@ -61,12 +61,15 @@ class Subject:
         return f"{self.name}: depth {self.model.config.layers}, p = {self.p}"
 
     def measure(self, name: str) -> Any:
-        """One of `MEASUREMENTS`, as JSON values: the run's stored result, else taken now."""
+        """A named analysis, as JSON values: the run's stored result, else taken now."""
+        analyses = measurements_for(self.data)
+        if name not in analyses:
+            raise unknown("measurement for this rule", name, analyses)
         if name not in self._measured:
             self._measured[name] = (
                 self.run.measurement(name, self.step, self.device)
                 if self.run
-                else plain(MEASUREMENTS[name](self.model, self.data))
+                else plain(analyses[name](self.model, self.data))
             )
         return self._measured[name]
 

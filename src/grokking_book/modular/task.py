@@ -11,14 +11,14 @@ from ..core.config import Shape, stream
 from ..core.model import Transformer
 from ..core.task import IGNORED, Batch, Task
 from ..errors import unknown
-from .arithmetic import examples, tokens
+from .arithmetic import examples, linear, tokens
 from .circles import CONTEXTS, clock_progress, head_circles, ring_size
 from .config import FINAL_EVALUATION, ModularConfig, Stage
 from .data import Data, draw_sequences
 from .encoding import task_encoding
-from .measurements import MEASUREMENTS
+from .measurements import measurements_for
 from .sampler import Sampler
-from .scoring import ANSWERS, score
+from .scoring import ANSWERS
 from .splits import EVALUATION, split_inputs, split_tasks
 
 SETS = {
@@ -43,6 +43,7 @@ class ModularTask(Task, config=ModularConfig):
         )
         self.train_inputs, self.test_inputs = map(torch.tensor, split_inputs(p, config.alpha, config.data_seed))
         self.sampler = Sampler(self.id_tasks, self.train_inputs, p)
+        self.rule = linear if config.is_linear else config.rule
 
     def batch(self, size: int, stage: int, generator: torch.Generator) -> Batch:
         settings = self.config.curriculum[stage] if stage < self.stages else Stage()
@@ -54,10 +55,11 @@ class ModularTask(Task, config=ModularConfig):
             drawn = drawn[torch.arange(size, device=drawn.device) // n_tasks]
         else:
             drawn = self.sampler.inputs(size, length, settings, generator)
-        triples, lines = examples(self.id_tasks[tasks], self.train_inputs[drawn], self.p), self.sampler.lines[drawn]
+        triples = examples(self.id_tasks[tasks], self.train_inputs[drawn], self.p, self.rule)
+        lines = self.sampler.lines[drawn]
         seen = (lines[:, :, None] == lines[:, None]).tril(-1).any(-1)
         determined = (~seen).cumsum(1) > 2
-        gated = seen if settings.judged_on == "matchable" else ~seen & determined
+        gated = {"matchable": seen, "unmatchable": ~seen & determined, "all": torch.ones_like(seen)}[settings.judged_on]
         # Only a model that knows the training tasks by heart can do better than chance on a guess.
         targets = triples[..., 2] if settings.guesses else torch.where(seen | determined, triples[..., 2], IGNORED)
         return Batch(tokens(triples), targets, gated & newest[:, None])
@@ -80,11 +82,11 @@ class ModularTask(Task, config=ModularConfig):
         return None
 
     def follows_the_rule(self) -> bool:
-        """Whether training batches obey z = ax + by, as the evaluation sets do. A subclass may have changed that."""
+        """Whether training batches obey the config's rule, as the evaluation sets do. A subclass's may not."""
         batch = self.batch(16, self.stages, torch.Generator().manual_seed(0))
-        x, y = batch.inputs[:, 0::3, None], batch.inputs[:, 1::3, None]
-        answers = (x * self.id_tasks[:, 0] + y * self.id_tasks[:, 1]) % self.p  # [sequences, examples, tasks]
-        return bool((answers == batch.targets[..., None]).all(1).any(1).all())
+        inputs = torch.stack([batch.inputs[:, 0::3], batch.inputs[:, 1::3]], -1)
+        answers = examples(self.id_tasks[:, None], inputs, self.p, self.rule)[..., 2]  # [tasks, sequences, examples]
+        return bool((answers == batch.targets).all(2).any(0).all())
 
     def to(self, device: torch.device) -> Task:
         self.sampler = Sampler(self.id_tasks.cpu(), self.train_inputs.cpu(), self.p, device)
@@ -99,9 +101,8 @@ class ModularTask(Task, config=ModularConfig):
             raise unknown("evaluation set", name, SETS)
         pool = (self.train_inputs if name.endswith("train") else self.test_inputs).cpu()
         size = count or self.config.eval_size, self.config.examples
-        return draw_sequences(
-            self._tasks(name), pool, self.p, size, stream(self.config.data_seed, EVALUATION, list(SETS).index(name))
-        )
+        random = stream(self.config.data_seed, EVALUATION, list(SETS).index(name))
+        return draw_sequences(self._tasks(name), pool, self.p, size, random, self.rule)
 
     def _tasks(self, name: str) -> Tensor:
         return (self.id_tasks if name.startswith("id") else self.ood_tasks).cpu()
@@ -109,11 +110,11 @@ class ModularTask(Task, config=ModularConfig):
     def data(self, count: int = ANALYSED) -> Data:
         """The four sets, `count` sequences each."""
         tasks = {name: self._tasks(name)[torch.arange(count) % len(self._tasks(name))] for name in SETS}
-        return Data(self.p, {name: self.sequences(name, count) for name in SETS}, tasks)
+        return Data(self.p, {name: self.sequences(name, count) for name in SETS}, tasks, self.rule)
 
     def evaluate(self, model: Transformer, final: bool) -> dict[str, float]:
-        count = self.config.eval_size * (FINAL_EVALUATION if final else 1)
-        found = {name: score(model, self.sequences(name, count)).summary() for name in SETS}
+        data = self.data(self.config.eval_size * (FINAL_EVALUATION if final else 1))
+        found = {name: data.score(model, triples).summary() for name, triples in data.sets.items()}
         if self.config.watch != "nothing":
             found["clocks"] = clock_progress(model.embed.weight.detach().cpu())
         if self.config.watch == "tasks":
@@ -124,11 +125,12 @@ class ModularTask(Task, config=ModularConfig):
             best = head_circles(model, self.data(CONTEXTS), contexts=1)[0]
             found["rings"] = {"score": best["score"], "size": ring_size(best)}
         if self.config.watch == "queries":
-            found["ood_query"] = score(model, self.data(count).new_queries()).summary()
+            found["ood_query"] = data.score(model, data.new_queries()).summary()
         return {f"{name}/{metric}": value for name, metrics in found.items() for metric, value in metrics.items()}
 
     def measurements(self) -> Mapping[str, Callable[[Transformer], Any]]:
-        return {name: partial(measure, data=self.data()) for name, measure in MEASUREMENTS.items()}
+        data = self.data()
+        return {name: partial(measure, data=data) for name, measure in measurements_for(data).items()}
 
     def describe(self) -> dict[str, Any]:
         names = ("id_tasks", "ood_tasks", "train_inputs", "test_inputs")

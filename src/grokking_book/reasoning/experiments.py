@@ -14,7 +14,7 @@ SETTINGS = ("phi", "n_entities", "depth", "width", "weight_decay", "optimizer", 
 Values = tuple[float, ...]
 
 
-class Parameters(experiments.Parameters):
+class Parameters(experiments.RunParameters):
     phi: float | None = None
     n_entities: int | None = None
     depth: int | None = None

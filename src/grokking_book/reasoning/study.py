@@ -3,7 +3,9 @@
 from typing import Any
 
 from ..core import study
+from ..core.config import RunConfig
 from ..core.store import Run
+from ..errors import InputError
 from .experiments import EXPERIMENTS, SETTINGS, Parameters, adamw_steps
 
 
@@ -11,6 +13,7 @@ class Study(study.Study):
     """The reasoning runs behind a chapter. The keywords are the chapter's parameters."""
 
     title, experiments, parameters, settings = "Implicit reasoning", EXPERIMENTS, Parameters, SETTINGS
+    replaceable = ("composition", "comparison")
     given: Parameters
 
     def __init__(self, *roles: str, train: bool = True, **parameters: Any) -> None:
@@ -18,6 +21,11 @@ class Study(study.Study):
         for name in EXPERIMENTS:
             if not roles and name not in self.models:
                 self.configs(name)  # so that a bad line is refused at once
+
+    def _check_own(self, config: RunConfig) -> None:
+        super()._check_own(config)
+        if config.flat()["name_sharing"]:
+            raise InputError("The chapter traces names of one token, so `run` needs name_sharing=0.")
 
     def changes_for(self, role: str) -> dict[str, Any]:
         changes = super().changes_for(role)

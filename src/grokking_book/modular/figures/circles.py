@@ -20,7 +20,7 @@ from ..arithmetic import logarithms
 from ..circles import base_for, fourier_plane, head_outputs, nested_rings
 from ..skills import GRID_SHOTS
 from ..subject import Subject
-from .common import set_curves
+from .common import QUERIES, set_curves
 
 WHEEL = "twilight_shifted"  # cyclic, and readable without colour vision
 
@@ -183,9 +183,9 @@ def head_over_contexts(subject: Subject, heads: Sequence[dict[str, Any]]) -> Fig
     figure, rows = canvas(len(heads), 3, 2.6 * len(heads), sharex="row", sharey="row", squeeze=False)
     for row, head in zip(rows, heads, strict=True):
         points, variance = pca(outputs[:, head["layer"], head["head"]].flatten(0, 1), 2)
-        for axes, grid, part in zip(row, grids, points.chunk(3), strict=True):
+        for index, (axes, grid, part) in enumerate(zip(row, grids, points.chunk(3), strict=True)):
             axes.scatter(*part.T, c=colours, s=100 / p, linewidths=0)
-            a, b = int(grid[p, -1, 2]), int(grid[1, -1, 2])
+            a, b = data.grid_task(index).tolist()
             axes.set(title=f"{_name(head)}\ntask ({a}, {b}), {grid.shape[1] - 1} shots", xticks=[], yticks=[])
             axes.set(xlabel=f"PC 1 ({variance[0]:.0%})", ylabel=f"PC 2 ({variance[1]:.0%})")
     return figure
@@ -205,8 +205,8 @@ def circles_forming(final: Subject, step: int) -> Figure:
     embedding.set_title("number embeddings")
     _head(head, head_outputs(now.model, now.data.grid(GRID_SHOTS))[best["layer"], best["head"]], p, base)
     head.set_title(_name(best))
-    set_curves(curve, [final.run], "matchable", ["ood_test"])
-    accuracy_axis(curve, p, "matchable queries")
+    set_curves(curve, [final.run], final.data.metric, ["ood_test"])
+    accuracy_axis(curve, p, QUERIES[final.data.metric])
     curve.axvline(step, color=INK)
     legend(figure)
     return figure

@@ -17,6 +17,7 @@ from ..task import SETS
 COLOURS = {"id_train": BLUE, "id_test": SKY, "ood_train": ORANGE, "ood_test": VERMILION, "any": GREEN}
 LABELS = SETS | {"any": "any tasks and inputs"}
 ORACLE_LINES = {"ratio matching": "--", "regression": "-.", "Bayes-optimal": (0, (1, 1))}
+QUERIES = {"matchable": "matchable queries", "last_shot": "all queries"}
 PALE = "#EEEEEE"
 
 

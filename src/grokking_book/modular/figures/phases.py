@@ -9,10 +9,10 @@ from matplotlib.figure import Figure
 from ...core.store import Run
 from ...display.axes import accuracy_axis, key, legend, titled
 from ...display.figure import BLUE, INK, ORANGE, PURPLE, SKY, VERMILION, canvas, picture
-from ..phases import MIXED, PHASES, THRESHOLD, UNSOLVED, final, phase
+from ..phases import MIXED, PHASES, THRESHOLD, UNSOLVED, final, metric_of, phase
 from ..study import Line
 from ..task import SETS
-from .common import COLOURS, LABELS, PALE, modulus, set_curves, task_line, tasks_axis
+from .common import COLOURS, LABELS, PALE, QUERIES, modulus, set_curves, task_line, tasks_axis
 
 Grid = Mapping[tuple[int, float], Sequence[Run]]
 # A phase has the colour of the hardest set that it solves.
@@ -41,7 +41,7 @@ def _threshold(axes: Axes, p: int, label: str = MATCHABLE) -> None:
 def phase_diagram(grid: Grid) -> Figure:
     figure, axes = canvas(height=4.3)
     for cell, (column, row) in _diagram(axes, grid).items():
-        scores = [f"{100 * final(grid[cell], f'{name}/matchable'):3.0f}" for name in SETS]
+        scores = [f"{100 * final(grid[cell], f'{name}/{metric_of(grid[cell])}'):3.0f}" for name in SETS]
         colour = "white" if PHASE_COLOURS[phase(grid[cell])] in (BLUE, VERMILION) else INK
         text = "{} {}\n{} {}".format(*scores).replace("nan", "  -")
         axes.text(
@@ -59,8 +59,8 @@ def cell_curves(grid: Grid, cell: tuple[int, float]) -> Figure:
     figure, (diagram, curves) = canvas(1, 2, 3.4, width_ratios=[2, 3])
     column, row = _diagram(diagram, grid)[cell]
     diagram.plot(column + 0.5, row + 0.5, "o", color="white", markeredgecolor=INK, markersize=11)
-    set_curves(curves, grid[cell], "matchable")
-    _threshold(curves, modulus(grid[cell]), "matchable queries")
+    set_curves(curves, grid[cell], metric_of(grid[cell]))
+    _threshold(curves, modulus(grid[cell]), QUERIES[metric_of(grid[cell])])
     curves.set_title(phase(grid[cell]))
     legend(figure)
     return figure
@@ -82,7 +82,8 @@ def _panels(lines: Mapping[str, Line], metric: str, names: Iterable[str]) -> Fig
 
 @picture("Final accuracy on matchable queries against the number of training tasks, a panel for each setting.")
 def task_lines(lines: Mapping[str, Line], names: Iterable[str] = SETS) -> Figure:
-    return _panels(lines, "matchable", names)
+    first = next(iter(lines.values()))
+    return _panels(lines, metric_of(first[min(first)]), names)
 
 
 @picture("Accuracy on seen tasks and on unseen tasks against the number of training tasks, a panel for each depth.")

@@ -10,8 +10,9 @@ from matplotlib.figure import Figure
 from ...core.store import Run
 from ...display.axes import accuracy_axis, heat_map, legend, titled
 from ...display.figure import GREY, INK, canvas, picture
+from ..phases import metric_of
 from ..subject import Subject
-from .common import COLOURS, LABELS, ORACLE_LINES, set_curves, shots_axis
+from .common import COLOURS, LABELS, ORACLE_LINES, QUERIES, set_curves, shots_axis
 
 Curves = Mapping[str, Mapping[str, Any]]  # by solver or set, then by metric
 
@@ -87,9 +88,9 @@ def shots_at_step(run: Run, step: int, curves: Curves, oracles: Curves) -> Figur
         shots.plot(curve["accuracy"], color=COLOURS[name], label=LABELS[name])
     _oracles(shots, oracles, "accuracy")
     shots_axis(shots)
-    set_curves(steps, [run], "matchable")
+    set_curves(steps, [run], metric_of([run]))
     steps.axvline(step, color=INK)
-    for axes, title in ((shots, f"at step {step}"), (steps, "matchable queries at the last shot")):
+    for axes, title in ((shots, f"at step {step}"), (steps, f"{QUERIES[metric_of([run])]} at the last shot")):
         accuracy_axis(axes, run.task.shape.outputs)
         axes.set_title(title)
         axes.label_outer()

@@ -11,11 +11,10 @@ from ...core.claims import percent
 from ...display.axes import accuracy_axis, heat_map, key, legend
 from ...display.figure import GREEN, INK, PURPLE, VERMILION, canvas, picture
 from ..arithmetic import line_of, pairs, tokens
-from ..oracles import matchable
 from ..scoring import score
 from ..skills import explained, groupings, neuron_images, unit_states, without_zeros
 from ..subject import Subject
-from .common import COLOURS, LABELS, PALE, shots_axis, square
+from .common import COLOURS, LABELS, PALE, QUERIES, shots_axis, square
 
 MOST_QUERIES = 900  # in a similarity matrix
 
@@ -25,14 +24,15 @@ def query_grids(subjects: Sequence[Subject], shots: int) -> Figure:
     figure, rows = canvas(len(subjects), 3, 0.5 + 2.15 * len(subjects), squeeze=False)
     for (model, oracle, difference), subject in zip(rows, subjects, strict=True):
         grid = subject.data.grid(min(shots, subject.data.shots))
-        right, solvable = score(subject.model, grid).right[:, -1] == 1, matchable(grid, subject.p)[:, -1]
+        name, simplest = next(iter(subject.data.oracles().items()))
+        right, solvable = (score(solver, grid, subject.p).right[:, -1] == 1 for solver in (subject.model, simplest))
         square(model, right, [PALE, INK])
         square(oracle, solvable, [PALE, INK])
         square(difference, (right & ~solvable) + 2 * (solvable & ~right), [PALE, GREEN, VERMILION])
         model.set_title(f"{subject.name}: {right.float().mean():.0%} right")
-        oracle.set_title(f"ratio matching, {grid.shape[1] - 1}-shot: {solvable.float().mean():.0%}")
+        oracle.set_title(f"{name}, {grid.shape[1] - 1}-shot: {solvable.float().mean():.0%}")
         difference.set_title("difference")
-    key(figure, {"solved": INK, "only the model": GREEN, "only ratio matching": VERMILION})
+    key(figure, {"solved": INK, "only the model": GREEN, f"only {name}": VERMILION})
     return figure
 
 
@@ -42,12 +42,14 @@ def query_grids(subjects: Sequence[Subject], shots: int) -> Figure:
 def skill_curves(groups: Sequence[Sequence[Subject]], name: str) -> Figure:
     figure, panels = canvas(1, len(groups), 3.3, sharey=True, squeeze=False)
     for axes, subjects in zip(panels[0], groups, strict=True):
+        split = {"matchable": COLOURS[name], "unmatchable": PURPLE}
+        lines = split if subjects[0].data.is_linear else {"accuracy": COLOURS[name]}
         for subject in subjects:
-            for metric, colour in (("matchable", COLOURS[name]), ("unmatchable", PURPLE)):
+            for metric, colour in lines.items():
                 axes.plot(
                     np.array(subject.measure("shots")[name][metric], dtype=float),
                     color=colour,
-                    label=f"{metric} queries",
+                    label=f"{metric} queries" if metric in split else "all queries",
                 )
         accuracy_axis(axes, subjects[0].p, f"accuracy\n({LABELS[name]})")
         shots_axis(axes)
@@ -130,5 +132,7 @@ def ablation(subjects: Sequence[Subject]) -> Figure:
         seed = f"seed {subject.run.config.seed}, " if subject.run else ""
         axes.set(title=f"{seed}intact: {percent(measured['intact'])}", xlabel="head replaced", ylabel="layer")
         axes.label_outer()
-    figure.suptitle(f"{subjects[0].label}; matchable queries (chance {1 / subjects[0].p:.0%})", fontsize=10)
+    figure.suptitle(
+        f"{subjects[0].label}; {QUERIES[subjects[0].data.metric]} (chance {1 / subjects[0].p:.0%})", fontsize=10
+    )
     return figure
