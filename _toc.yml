@@ -34,6 +34,7 @@ parts:
       - file: book/guide/sweeps
       - file: book/your_own_task.ipynb
       - file: book/guide/library
+      - file: book/guide/architecture
       - file: book/guide/reference
       - file: book/guide/performance
       - file: book/guide/contributing
