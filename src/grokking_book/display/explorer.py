@@ -1,12 +1,14 @@
 """A slider over pictures drawn in advance. It is plain HTML, so it works with no kernel and no CDN."""
 
 import html
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from .figure import Picture
+from .figure import Picture, file_for
 from .sources import footer
 
 ON_INPUT = (
@@ -36,6 +38,15 @@ class Explorer:
             f'autocomplete="off" aria-valuetext="{labels[self.start]}" style="flex:0 1 18em" oninput="{ON_INPUT}">'
             f"<output>{labels[self.start]}</output></label>{frames}</div>"
         ) + footer(key for frame in self.frames.values() for key in frame.runs)
+
+    def save(self, path: str | Path, dpi: int | None = None) -> list[Path]:
+        """Save each frame as `Picture.save` does, with its label added to the name: shots.pdf gives shots-4.pdf."""
+        target = file_for(path)
+        endings = [re.sub(r"[^\w.]+", "-", label).strip("-.")[:40] for label in self.frames]
+        if not all(endings) or len({ending.casefold() for ending in endings}) < len(endings):
+            endings = [f"{number}-{ending}".rstrip("-") for number, ending in enumerate(endings, 1)]
+        frames = zip(endings, self.frames.values(), strict=True)
+        return [frame.save(target.with_stem(f"{target.stem}-{ending}"), dpi) for ending, frame in frames]
 
     def __repr__(self) -> str:
         return f"<Explorer over {self.name}: {', '.join(self.frames)}>"

@@ -4,8 +4,9 @@ import base64
 import html
 import io
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import wraps
+from pathlib import Path
 from typing import Any, ParamSpec
 
 import matplotlib.style
@@ -13,6 +14,10 @@ import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
 
+from ..core.files import typed_path, write_bytes
+from ..errors import InputError
+from ..spreadsheet import as_csv
+from .marks import COLUMNS, marks
 from .sources import footer, keys_in
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
@@ -38,6 +43,8 @@ STYLE = {
     "xtick.labelsize": 9,
     "ytick.labelsize": 9,
 }
+EDITABLE_TEXT = {"pdf.fonttype": 42, "svg.fonttype": "none"}
+FORMATS = (".pdf", ".svg", ".png", ".csv")
 Arguments = ParamSpec("Arguments")
 
 
@@ -48,6 +55,7 @@ class Picture:
     png: bytes
     alt: str
     runs: tuple[str, ...] = ()  # the keys of those that it shows
+    figure: Figure | None = field(default=None, compare=False)  # what was drawn
 
     def _repr_html_(self) -> str:
         return self.image() + footer(self.runs)
@@ -56,8 +64,41 @@ class Picture:
         source = f"data:image/png;base64,{base64.b64encode(self.png).decode()}"
         return f'<img style="max-width:100%;height:auto" alt="{html.escape(self.alt)}" src="{source}">'
 
+    def save(self, path: str | Path, dpi: int | None = None) -> Path:
+        """Write the figure as PDF, SVG or PNG, or its numbers as CSV, as the name's ending says.
+
+        A PNG is the image on the page, unless `dpi` asks for another resolution.
+        """
+        target = file_for(path)
+        if dpi is not None and not (isinstance(dpi, int | float) and 10 <= dpi <= 1200):
+            raise InputError(f"dpi={dpi!r} should be a number from 10 to 1200.")
+        content = self._content(target.suffix[1:].lower(), dpi)
+        try:
+            write_bytes(target, content)
+        except OSError as error:
+            raise InputError(f"Cannot write {target}: {error.strerror}. Choose another place.") from None
+        return target
+
+    def _content(self, kind: str, dpi: int | None) -> bytes:
+        if kind == "png" and not dpi:
+            return self.png
+        if self.figure is None:
+            raise InputError("This picture holds only its image. Save it as PNG, with no dpi.")
+        with matplotlib.style.context([STYLE, EDITABLE_TEXT], after_reset=True):
+            if kind == "csv":
+                return as_csv(COLUMNS, marks(self.figure))
+            self.figure.savefig(file := io.BytesIO(), format=kind, dpi=dpi or DPI)
+        return file.getvalue()
+
     def __repr__(self) -> str:
         return f"<Picture: {self.alt}>"
+
+
+def file_for(path: str | Path) -> Path:
+    """Where a figure is to be saved, once it is sure that the name gives a format."""
+    if (target := typed_path(path)).suffix.lower() not in FORMATS:
+        raise InputError(f"Cannot save a figure as {str(path)!r}. End the name with one of {', '.join(FORMATS)}.")
+    return target
 
 
 def canvas(rows: int = 1, columns: int = 1, height: float = 3.2, **options: Any) -> tuple[Figure, Any]:
@@ -83,9 +124,10 @@ def picture(alt: str) -> Callable[[Callable[Arguments, Figure]], Callable[Argume
         def render(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Picture:
             full, small = io.BytesIO(), io.BytesIO()
             with matplotlib.style.context(STYLE, after_reset=True):
-                draw(*args, **kwargs).savefig(full, format="png", dpi=DPI, pil_kwargs={"compress_level": 0})
+                figure = draw(*args, **kwargs)
+                figure.savefig(full, format="png", dpi=DPI, pil_kwargs={"compress_level": 0})
             _paletted(Image.open(full).convert("RGB")).save(small, "png")
-            return Picture(small.getvalue(), alt, tuple(keys_in([args, kwargs])))
+            return Picture(small.getvalue(), alt, tuple(keys_in([args, kwargs])), figure)
 
         render.__doc__ = f"{alt} {draw.__doc__ or ''}".strip()  # for `help` and the reference
         return render
