@@ -46,6 +46,7 @@ model: str = ""  # a Hugging Face name or a folder, in place of the scale's own 
 revision: str = ""  # a branch, tag or commit of that model
 family: str = "both"  # pos, bitwise or both
 treebank: str = ""  # a CoNLL-U file, whose sentences replace the grammar's
+tasks: str = ""  # a CSV file of your own tasks, with the columns task, input and output
 shots: list = None  # numbers of examples; patching and tuning use the middle one
 n_prompts: int = None  # prompts for each task
 lora_steps: int = None  # steps of tuning; 0 skips it
@@ -59,8 +60,9 @@ from grokking_book.notebook import parameters
 
 given = parameters(
     scale=scale, seed=seed, device=device, fresh=fresh, n_seeds=n_seeds, model=model,
-    revision=revision, family=family, treebank=treebank, shots=shots, n_prompts=n_prompts,
-    lora_steps=lora_steps, lora_lr=lora_lr, checkpoints=checkpoints, steps=steps,
+    revision=revision, family=family, treebank=treebank, tasks=tasks, shots=shots,
+    n_prompts=n_prompts, lora_steps=lora_steps, lora_lr=lora_lr, checkpoints=checkpoints,
+    steps=steps,
 )  # fmt: skip
 study = concepts.LanguageStudy(**given)
 
@@ -68,7 +70,9 @@ study = concepts.LanguageStudy(**given)
 import numpy as np
 from grokking_book.concepts import figures
 from grokking_book.concepts.language import prompts, summary
+from grokking_book.concepts.language.own import read_tasks
 from grokking_book.display import Text, explorer, number, percent, table, verdicts
+from IPython.display import display
 
 records = study.records()  # for each family of tasks, a record for each model
 everything = [record for own in records.values() for record in own]
@@ -81,8 +85,31 @@ def label(record):
     )
 
 
+def literal(text):
+    """A page would typeset whatever lies between two dollar signs in a reader's task names."""
+    shielded = f'<div class="tex2jax_ignore mathjax_ignore">\n\n{text}\n\n</div>'
+    return Text(shielded if study.base.tasks else str(text))
+
+
 # %% tags=["remove-input"]
-print(prompts.draw(study.families[0], 1, 3, treebank=study.base.treebank)[2].text(3))
+if study.base.tasks:
+    print(study.base.prompts(1, usual)[0].text(usual))
+else:
+    print(prompts.draw(study.families[0], 1, 3, treebank=study.base.treebank)[2].text(3))
+
+# %% tags=["remove-input"]
+if study.base.tasks:
+    held_out = table(
+        ["Your task", "Rows held out as queries", "Rows for examples and tuning"],
+        [[name, *map(len, rows)] for name, rows in read_tasks(study.base.tasks).items()],
+    )
+    display(
+        literal(
+            "**The language models below are measured on your tasks**, and on a Null task "
+            "that answers their inputs at random. The prose describes the paper's tasks, "
+            f"and its claims are not judged.\n\n{held_out}"
+        )
+    )
 
 # %% [markdown]
 # Each dot below is a model's state at the end of one such prompt, and its colour is the hidden task. Drag the slider to give the model more examples.
@@ -103,6 +130,8 @@ explorer(
 # - **Bitwise:** answer with the AND, NAND, OR, NOR, XOR or XNOR of two five-bit numbers.
 #
 # Each family has a seventh task, **Null**, whose answers are random: any word of the sentence, or any five bits. It shows what "no concept" looks like.
+#
+# To take [tasks of your own](guide/pretrained.md#your-own-tasks) through this chapter, set `tasks` to a CSV file.
 
 # %% tags=["remove-input"]
 print(prompts.draw("bitwise", 1, 3)[2].text(3))
@@ -166,7 +195,7 @@ def by_task(own):
     ).markdown
 
 
-Text("\n\n".join(map(by_task, records.values())))
+literal("\n\n".join(map(by_task, records.values())))
 
 # %% [markdown]
 # The paper reports that AND and OR separate, while XOR and XNOR are lost in Null. Part of that needs no rule: AND gives a quarter ones and OR three quarters, while XOR, XNOR and Null all give a half. But counting ones cannot tell AND from NOR. So read each model against the row below it. Where it is higher, it has noticed something about the questions. Where it is level, the answers alone are enough to explain its decodability.
@@ -305,16 +334,16 @@ verdicts(study.judge(concepts.LANGUAGE_CLAIMS.values()))
 
 # %% tags=["hide-cell"]
 from collections import Counter
+from itertools import cycle
 
-measured = first.at()  # the tasks take turns, so prompt i has task i % 7
+measured = first.at()  # its prompts take the tasks in turn
 mistakes = Counter(
-    (first.tasks[index % 7], said)
-    for index, (said, true) in enumerate(
-        zip(measured["said"], measured["true"], strict=True)
-    )
-    if said != true and first.tasks[index % 7] != "Null"
+    (task, said)
+    for task, said, true in zip(cycle(first.tasks), measured["said"], measured["true"])
+    if said != true and task != "Null"
 )
-table(["Task", "It said", "Times"], [[*pair, n] for pair, n in mistakes.most_common(6)])
+commonest = [[*pair, n] for pair, n in mistakes.most_common(6)]
+literal(table(["Task", "It said", "Times"], commonest))
 
 # %% [markdown]
 # **2.** Right bits can flatter too. What does a solver score if it ignores the question, and answers all zeros or all ones, whichever the examples had more of? Compare its mean with the first table.

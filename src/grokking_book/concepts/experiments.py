@@ -46,6 +46,7 @@ class LanguageParameters(experiments.Parameters):
     model: str = ""
     revision: str = ""
     treebank: str = ""
+    tasks: str = ""
     family: Literal["both", "pos", "bitwise"] = "both"
     shots: tuple[int, ...] | None = None
     n_prompts: int | None = None
@@ -58,7 +59,9 @@ class LanguageParameters(experiments.Parameters):
 
     @property
     def families(self) -> tuple[Family, ...]:
-        return get_args(Family) if self.family == "both" else (self.family,)
+        if self.tasks:
+            return ("own",)
+        return ("pos", "bitwise") if self.family == "both" else (self.family,)
 
     def names(self, condition: Condition) -> tuple[str, ...]:
         """The models that a condition covers. Tuning the largest would take most of a core-hour."""

@@ -58,17 +58,22 @@ class LanguageStudy(study.Study):
         self.names, self.families = given.names("plain"), given.families
         if given.revision and len(self.names) > 1:
             raise InputError(f"revision={given.revision!r} needs the model that it belongs to. Set `model` too.")
+        if given.tasks and given.family != "both":
+            raise InputError(f"tasks={given.tasks!r} takes the place of family={given.family!r}. Set only one.")
         self.conditions = get_args(Condition)[: 2 if given.lora_steps == 0 else None]
         self.base: Experiment = self.config("pretrained").set(condition="plain", family="pos")
 
     def changes_for(self, role: str) -> dict[str, Any]:
         if role != "pretrained":
             return super().changes_for(role)
-        own = {name: getattr(self.given, name) for name in ("shots", "n_prompts", "treebank", "revision")}
+        own = {name: getattr(self.given, name) for name in ("shots", "n_prompts", "treebank", "tasks", "revision")}
         own |= {"steps": self.given.lora_steps or None, "lr": self.given.lora_lr}
         # So that a setting is called idle only if none of the study's experiments uses it.
         own |= {"condition": self.conditions[-1], "family": self.families[0]}
         return {name: value for name, value in own.items() if value not in (None, "")}
+
+    def _cannot_judge(self) -> str | None:
+        return "Not judged: it is about the paper's tasks, and these are your own." if self.given.tasks else None
 
     def costs(self) -> dict[str, float]:
         """Only the paper's scale asks, so the size is that of the paper's model."""

@@ -1,6 +1,8 @@
 """Pretrained models: most figures take records by family, with a record for each model."""
 
+import textwrap
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -21,7 +23,7 @@ CONDITIONS = {
     "early": ("first third tuned", GREEN),
     "late": ("last third tuned", PURPLE),
 }
-SCORES = {"pos": "exact match", "bitwise": "right bits"}
+SCORES = {"pos": "exact match", "bitwise": "right bits", "own": "exact match"}
 
 
 def _panels(
@@ -35,6 +37,13 @@ def _panels(
     return figure, panels
 
 
+def _task_legend(axes: Axes, **place: Any) -> None:
+    """A legend of a panel's points. A name may be the reader's, so neither $ nor a leading _ means anything in it."""
+    names = [textwrap.fill(str(points.get_label()), 24) for points in axes.collections]
+    for text in axes.legend(list(axes.collections), names, **place).get_texts():
+        text.set_parse_math(False)
+
+
 @picture(
     "A map of one model's states for each family of tasks, with a point for each prompt and a colour for each task."
 )
@@ -44,9 +53,8 @@ def clusters(records: Sequence[Record], shots: int) -> Figure:
         family = record.settings["family"]
         title = f"{FAMILY_NAMES[family]}: layer {record.peak(shots)}, decodability {record.by_layer(shots).max():.2f}"
         scatter(axes, record.at(shots)["map"], record.tasks, title)
-        axes.legend(
-            loc="upper center", bbox_to_anchor=(0.5, 0), ncols=4, columnspacing=0.5, handletextpad=0, markerscale=1.6
-        )
+        spacing = {"ncols": 4, "columnspacing": 0.5, "handletextpad": 0, "markerscale": 1.6}
+        _task_legend(axes, loc="upper center", bbox_to_anchor=(0.5, 0), **spacing)
     return figure
 
 
@@ -75,12 +83,13 @@ def against_accuracy(records: Records) -> Figure:
         for index, task in enumerate(record.tasks[:-1]):
             axes.plot(x[:, index], y[:, index], color=colour(index), linewidth=0.6)
             sizes = np.linspace(10, 40, len(x))
-            axes.scatter(x[:, index], y[:, index], sizes, color=colour(index), marker=MARKERS[index], label=task)
+            axes.scatter(x[:, index], y[:, index], sizes, color=colour(index), marker=MARKERS[index % 6], label=task)
         axes.text(0.03, 0.99, f"R² {summary.fit(record)}", transform=axes.transAxes, va="top", fontsize=8)
         accuracy_axis(axes, 2 if family == "bitwise" else None, SCORES[family])
         axes.set(xlim=(-0.04, 1.04), ylim=(0.3 if family == "bitwise" else -0.04, 1.12), xlabel="decodability")
         if record is records[family][-1]:
-            axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), handletextpad=0.3, handlelength=1)
+            spacing = {"ncols": 1 + len(record.tasks) // 12, "handletextpad": 0.3, "handlelength": 1}
+            _task_legend(axes, loc="center left", bbox_to_anchor=(1, 0.5), **spacing)
     return figure
 
 

@@ -2,18 +2,21 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from ...core.config import MAX_SEED, JobConfig, key_of
 from ...core.experiments import listed
+from ..operators import NULL
+from .own import read_tasks
+from .prompts import TASKS, Prompt, draw, draw_own
 from .treebank import read_treebank
 
 # Raise this when a change makes the same experiment measure something else. It is part of every key.
 MEASURING_VERSION = 1
 MAX_SHOTS = 16
-Family = Literal["pos", "bitwise"]
+Family = Literal["pos", "bitwise", "own"]
 Condition = Literal["plain", "named", "early", "late"]
 
 
@@ -27,8 +30,9 @@ class Experiment(JobConfig):
 
     model: str = Field("HuggingFaceTB/SmolLM2-135M", min_length=1, description="a name on the hub, or a folder")
     revision: str | None = Field(None, min_length=1, description="a branch, tag or commit of it")
-    family: Family = Field("pos", description="pos or bitwise")
+    family: Family = Field("pos", description="pos or bitwise; `tasks` makes it own")
     treebank: str | None = Field(None, min_length=1, description="a CoNLL-U file, in place of the grammar")
+    tasks: str | None = Field(None, min_length=1, description="a CSV file of your own tasks, in place of a family")
     condition: Condition = Field("plain", description="plain, named, or LoRA on the early or the late third")
     shots: tuple[Annotated[int, Field(ge=1, le=MAX_SHOTS)], ...] = Field(
         (1, 4, 10), min_length=1, description="examples before the query; all but `plain` use only the middle one"
@@ -45,11 +49,32 @@ class Experiment(JobConfig):
     def _in_order(cls, shots: tuple[int, ...]) -> tuple[int, ...]:
         return tuple(sorted(set(shots)))
 
-    @field_validator("model", "treebank")
+    @field_validator("model", "treebank", "tasks")
     @classmethod
     def _whole_path(cls, name: str | None) -> str | None:
         """So that a record means the same from any folder."""
         return str(path.resolve()) if name and (path := Path(name).expanduser()).exists() else name
+
+    @model_validator(mode="before")
+    @classmethod
+    def _tasks_are_the_family(cls, values: Any) -> Any:
+        """They take the place of the default family, so that nobody has to set both."""
+        if isinstance(values, dict) and values.get("tasks") and values.get("family", "pos") == "pos":
+            return values | {"family": "own"}
+        return values
+
+    @model_validator(mode="after")
+    def _tasks_suffice(self) -> Self:
+        if (self.family == "own") != bool(self.tasks):
+            raise ValueError(f"family={self.family} does not go with tasks={self.tasks}. Give only a file, as `tasks`.")
+        shots = max(self.measured_shots)
+        for task, rows in read_tasks(self.tasks).items() if self.tasks else ():
+            if len(rows.shown) <= shots:
+                raise ValueError(
+                    f"{self.tasks} has too few rows for {shots} shots. The task {task!r:.60} has {len(rows.shown)} "
+                    f"once the test is held out, and needs {shots + 1}. Add rows, or use fewer shots."
+                )
+        return self
 
     @model_validator(mode="after")
     def _treebank_reads(self) -> Self:
@@ -77,9 +102,20 @@ class Experiment(JobConfig):
     def tuned(self) -> bool:
         return self.condition in ("early", "late")
 
+    @property
+    def task_names(self) -> tuple[str, ...]:
+        """In the order in which their prompts take turns. Null is last."""
+        return (*read_tasks(self.tasks), NULL) if self.tasks else TASKS[self.family]
+
+    def prompts(self, count: int, shots: int, purpose: str = "test") -> list[Prompt]:
+        """`count` prompts for each task. `purpose` is test, donor or train."""
+        if self.tasks:
+            return draw_own(read_tasks(self.tasks), count, shots, self.seed, purpose)
+        return draw(self.family, count, shots, self.seed, purpose, self.treebank)
+
     def idle(self) -> dict[str, str]:
         idle = {} if self.tuned else dict.fromkeys(("steps", "lr"), f"condition={self.condition} tunes nothing")
-        return idle | ({"treebank": "family=bitwise has no sentences"} if self.family == "bitwise" else {})
+        return idle | ({"treebank": f"family={self.family} has no sentences"} if self.family != "pos" else {})
 
     @property
     def key(self) -> str:
@@ -90,6 +126,8 @@ class Experiment(JobConfig):
             values.pop(name, None)
         if self.treebank and self.family == "pos":
             values["treebank"] = read_treebank(self.treebank)
+        if self.tasks:
+            values["tasks"] = read_tasks(self.tasks)
         if (folder := Path(self.model)).is_dir():
             files = sorted(path for path in folder.iterdir() if path.is_file())
             values["model"] = [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in files]

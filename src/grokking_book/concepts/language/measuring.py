@@ -13,16 +13,14 @@ from ..operators import NULL
 from .checking import check
 from .experiment import Experiment
 from .loading import load, require
-from .prompts import TASKS, Prompt, draw
-from .reader import Patch, Reader
+from .prompts import Prompt
+from .reader import Patch, Reader, Reading
 from .tuning import matrices, tune
 
 
-def prompts_of(experiment: Experiment) -> list[Prompt]:
+def prompts_of(experiment: Experiment, shots: int | None = None) -> list[Prompt]:
     """Every condition of a model gets the same prompts."""
-    prompts = draw(
-        experiment.family, experiment.n_prompts, max(experiment.shots), experiment.seed, "test", experiment.treebank
-    )
+    prompts = experiment.prompts(experiment.n_prompts, shots or max(experiment.measured_shots))
     return [prompt.named() for prompt in prompts] if experiment.condition == "named" else prompts
 
 
@@ -46,9 +44,9 @@ def from_answers_alone(bags: Sequence[Sequence[int]], labels: Tensor) -> Tensor:
 
 def task_vectors(reader: Reader, experiment: Experiment) -> dict[str, Patch]:
     """The four patches. Their layer and vectors come from donor prompts, which share no question with the test."""
-    tasks, shots = TASKS[experiment.family], experiment.main_shots
+    tasks, shots = experiment.task_names, experiment.main_shots
     count = -(-experiment.n_prompts // 2)
-    donors = draw(experiment.family, count, shots, experiment.seed, "donor", experiment.treebank)
+    donors = experiment.prompts(count, shots, "donor")
     states, labels = reader.read(donors, [shots], answer=False).states[shots], labels_of(donors, tasks)
     layer = 1 + int(decodability(states[1:], labels, min(10, count - 1)).float().mean(1).argmax())
     means, patches = by_label(states[layer].T, labels).T, {}
@@ -69,34 +67,46 @@ def prepare(experiment: Experiment, device: torch.device) -> tuple[Reader, str |
     return reader, commit
 
 
+def _results(reader: Reader, experiment: Experiment, prompts: list[Prompt], reading: Reading, shots: int) -> Any:
+    """What a record holds for one number of shots."""
+    states, labels = reading.states[shots], labels_of(prompts, experiment.task_names)
+    # A short file repeats its queries, and prompts that share one would be neighbours for that reason alone.
+    queries = [prompt.examples[shots].question for prompt in prompts]
+    groups = torch.tensor([queries.index(query) for query in queries]) if experiment.tasks else None
+    right = torch.stack([decodability(layer, labels, groups=groups) for layer in states])
+    answers = [[f" {answer}" for _, answer in prompt.examples[:shots]] for prompt in prompts]
+    bags = [[token for text in texts for token in reader.encode(text)] for texts in answers]
+    best = states[right.float().mean(1).argmax()]
+    return {
+        "decodability": by_label(right, labels),
+        "shuffled": [decodability(layer, shuffled(labels), groups=groups).float().mean() for layer in states],
+        "answers_alone": by_label(from_answers_alone(bags, labels), labels),
+        "true": [prompt.examples[shots].answer for prompt in prompts],
+        "said": reading.answers[shots],
+        "map": neighbour_map(best).round(decimals=2) if experiment.condition == "plain" else None,
+        "first_norms": states[:, 0].norm(dim=-1),  # by which a few seconds' work can check a record
+    }
+
+
 def measure(experiment: Experiment, device: torch.device) -> dict[str, Any]:
     """Everything that a record holds but its provenance."""
     require("transformers", *["peft"] * experiment.tuned)
     reader, commit = prepare(experiment, device)
-    prompts, plain = prompts_of(experiment), experiment.condition == "plain"
-    labels = labels_of(prompts, TASKS[experiment.family])
     losses = tune(reader, experiment) if experiment.tuned else []
-    patches = task_vectors(reader, experiment) if plain else {}
-    reading, by_shots = reader.read(prompts, experiment.measured_shots, patches), {}
-    for count, states in reading.states.items():
-        right = torch.stack([decodability(layer, labels) for layer in states])
-        answers = [[f" {answer}" for _, answer in prompt.examples[:count]] for prompt in prompts]
-        bags = [[token for text in texts for token in reader.encode(text)] for texts in answers]
-        by_shots[str(count)] = {
-            "decodability": by_label(right, labels),
-            "shuffled": [decodability(layer, shuffled(labels)).float().mean() for layer in states],
-            "answers_alone": by_label(from_answers_alone(bags, labels), labels),
-            "true": [prompt.examples[count].answer for prompt in prompts],
-            "said": reading.answers[count],
-            "map": neighbour_map(states[right.float().mean(1).argmax()]).round(decimals=2) if plain else None,
-            "first_norms": states[:, 0].norm(dim=-1),  # by which a few seconds' work can check a record
-        }
+    patches = task_vectors(reader, experiment) if experiment.condition == "plain" else {}
+    shots, by_shots, patched = experiment.measured_shots, dict[str, Any](), dict[str, list[str]]()
+    for together in [(count,) for count in shots] if experiment.tasks else [shots]:
+        prompts = prompts_of(experiment, max(together))
+        reading = reader.read(prompts, together, patches)
+        by_shots |= {str(count): _results(reader, experiment, prompts, reading, count) for count in together}
+        patched |= {name: reading.answers[name] for name in patches if name in reading.answers}
     return {
         "commit": commit,
         "precision": str(reader.model.dtype).removeprefix("torch."),
         "layers": reader.layers,
         "shots": by_shots,
         "patch_layer": next((patch.layer for patch in patches.values()), None),
-        "patched": {name: reading.answers[name] for name in patches},
+        "patched": patched,
         "losses": losses,
+        **({"tasks": experiment.task_names} if experiment.tasks else {}),
     }

@@ -1,6 +1,6 @@
-"""Few-shot prompts for the two families of tasks."""
+"""Few-shot prompts for the paper's two families of tasks, and for a reader's own."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, NamedTuple
@@ -11,12 +11,12 @@ from ...core.config import stream
 from ..operators import BITS, NULL, OPERATORS, apply
 from . import grammar
 from .grammar import TAGS, Sentence
+from .own import TEST_SHARE, Rows
 from .treebank import read_treebank
 
 TASKS = {"pos": (*TAGS, NULL), "bitwise": OPERATORS}
 ARROW = " ->"
 GRAMMAR_SENTENCES = 4000
-TEST_SHARE = 0.2
 PURPOSES = ("test", "donor", "train")
 
 
@@ -45,6 +45,8 @@ class Prompt:
 
     def named(self) -> "Prompt":
         """The same prompt under a line that says what the task is."""
+        if self.family == "own" and self.task != NULL:
+            return replace(self, heading=f"Task: {self.task}\n")
         if self.task in TAGS:
             return replace(self, heading=f"Find the first {self.task}.\n")
         if self.task != NULL:
@@ -92,4 +94,25 @@ def draw(
         task, random = tasks[index % len(tasks)], stream(seed, 2, PURPOSES.index(purpose), index)
         chosen = random.permutation(len(pool))[: shots + 1]
         prompts.append(Prompt(family, task, tuple(example(task, pool[each], random) for each in chosen)))
+    return prompts
+
+
+def draw_own(tasks: Mapping[str, Rows], count: int, shots: int, seed: int = 0, purpose: str = "test") -> list[Prompt]:
+    """As `draw`, for a reader's tasks. A test row is only ever the last query, so a prompt serves just `shots`.
+
+    Null takes its inputs from each of the tasks in turn, and its answers at random from them all.
+    """
+    names, prompts = list(tasks), []
+    answers = [answer for rows in tasks.values() for _, answer in rows.shown]
+    for turn in range(count):
+        for index, task in enumerate([*names, NULL]):
+            random = stream(seed, 3, PURPOSES.index(purpose), turn, index)
+            rounds, source = divmod(turn, len(names)) if task == NULL else (turn, index)
+            test, shown = tasks[names[source]]
+            rows = [shown[each] for each in random.permutation(len(shown))[: shots + 1]]
+            if purpose == "test":  # none is asked twice until all have been asked
+                rows[-1] = test[stream(seed, 4).permutation(len(test))[rounds % len(test)]]
+            if task == NULL:
+                rows = [(question, answers[random.randint(len(answers))]) for question, _ in rows]
+            prompts.append(Prompt("own", task, tuple(Example(*row) for row in rows)))
     return prompts

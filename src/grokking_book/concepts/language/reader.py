@@ -67,7 +67,7 @@ class Reader:
         spaced = self.encode(f"a{ARROW} ")
         self.gaps = {
             family: " " * (self.encode(f"a{ARROW} {answer}")[: len(spaced)] == spaced)
-            for family, answer in (("pos", "the"), ("bitwise", "10101"))
+            for family, answer in (("pos", "the"), ("bitwise", "10101"), ("own", "the"))
         }
         # transformers renamed this argument within version 5.
         self.cache_name = "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"

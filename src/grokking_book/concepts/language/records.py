@@ -48,7 +48,9 @@ class Record:
             raise DamagedError(path, "it is not a whole record")
         record = cls(Path(path), values)
         with reading(record.path):  # so that damage shows here, by name, and not later in a figure
-            Experiment.model_validate(record.settings | {"revision": None, "treebank": None})  # files may have moved
+            files = {"revision": None, "treebank": None}  # which may have moved
+            own = {"tasks": None, "family": "pos"} if "tasks" in values else {}
+            Experiment.model_validate(record.settings | files | own)
             record.row()
             for shots in record.shots:
                 record.decodability(shots)
@@ -74,7 +76,7 @@ class Record:
 
     @property
     def tasks(self) -> tuple[str, ...]:
-        return TASKS[self.settings["family"]]
+        return tuple(self.values.get("tasks") or TASKS[self.settings["family"]])
 
     @property
     def layers(self) -> int:
@@ -132,9 +134,10 @@ def get_record(experiment: Experiment, *, fresh: bool = False, device: str = "au
 
 def estimate_seconds(experiment: Experiment, device: torch.device, parameters: float = 1e8) -> float:
     """A rough time here for a model of that many parameters."""
-    prompts, examples = 7 * experiment.n_prompts, experiment.main_shots + 1
+    tasks = len(experiment.task_names)
+    prompts, examples = tasks * experiment.n_prompts, experiment.main_shots + 1
     passes = prompts * (max(experiment.shots) + 1 + examples if experiment.condition == "plain" else examples)
-    passes += experiment.tuned * 12 * experiment.steps * examples
+    passes += experiment.tuned * 2 * (tasks - 1) * experiment.steps * examples
     return passes * TOKENS_AN_EXAMPLE * 1.2 * parameters / rough_rate(device)
 
 

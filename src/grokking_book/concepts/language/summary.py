@@ -11,7 +11,7 @@ from .records import Record
 from .tuning import third
 
 RESAMPLES = 2000
-FAMILY_NAMES = {"pos": "part of speech", "bitwise": "bitwise"}
+FAMILY_NAMES = {"pos": "part of speech", "bitwise": "bitwise", "own": "your tasks"}
 
 
 def short_name(record: Record) -> str:
@@ -65,13 +65,13 @@ def fit(record: Record, bits: bool = True) -> Fit:
 def patch_gains(record: Record, way: str = "add") -> np.ndarray:
     """[own or Null, separable or overlapping]: the change in accuracy.
 
-    The separable tasks are the more decodable half.
+    The separable tasks are the more decodable half, with the middle one if there is one.
     """
     order = np.argsort(-record.decodability()[:-1], kind="stable")
     gains = [
         record.accuracy(patch=f"{way} {donor}", bits=True) - record.accuracy(bits=True) for donor in ("own", "Null")
     ]
-    return np.array(gains)[:, order].reshape(2, 2, -1).mean(-1)
+    return np.stack([np.array(gains)[:, half].mean(1) for half in np.array_split(order, 2)], 1)
 
 
 def lower_decodability(record: Record) -> float:

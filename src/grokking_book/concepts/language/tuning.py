@@ -14,7 +14,7 @@ from ...core.progress import Progress
 from ...errors import DivergedError, InputError
 from ..operators import NULL
 from .experiment import Experiment
-from .prompts import TASKS, Prompt, draw
+from .prompts import Prompt
 from .reader import Reader
 
 LOSS_SCALE = 1024  # keeps small gradients from vanishing in float16; PyTorch's larger default would waste early steps
@@ -80,10 +80,10 @@ def tune(reader: Reader, experiment: Experiment) -> list[float]:
     """Give every matrix of a third of the blocks an adapter, train those, and return each step's loss."""
     model, device, steps = reader.model, reader.model.device, experiment.steps
     layers = matrices(reader, experiment.condition)
-    prompts = draw(experiment.family, steps, experiment.main_shots, experiment.seed, "train", experiment.treebank)
+    prompts = experiment.prompts(steps, experiment.main_shots, "train")
     for prompt in prompts:  # so that one that is too long is refused before the work
         reader.encode(prompt.solved())
-    size, losses = len(TASKS[experiment.family]), []
+    size, losses = len(experiment.task_names), []
     schedule = TrainConfig(steps=steps, lr=experiment.lr, warmup=steps // 10, cooldown=0.5)
     with torch.random.fork_rng(), closing(Progress(experiment.key, 0, steps)) as progress:
         torch.manual_seed(experiment.seed)
