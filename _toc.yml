@@ -33,6 +33,7 @@ parts:
       - file: book/guide/pretrained
       - file: book/guide/sweeps
       - file: book/your_own_task.ipynb
+      - file: book/guide/export
       - file: book/guide/library
       - file: book/guide/architecture
       - file: book/guide/reference
