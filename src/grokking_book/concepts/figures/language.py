@@ -38,9 +38,10 @@ def _panels(
 
 
 def _task_legend(axes: Axes, **place: Any) -> None:
-    """A legend of a panel's points. A name may be the reader's, so neither $ nor a leading _ means anything in it."""
-    names = [textwrap.fill(str(points.get_label()), 24) for points in axes.collections]
-    for text in axes.legend(list(axes.collections), names, **place).get_texts():
+    """A legend in which a task's name is only text. It may be the reader's, with a $ or a leading _."""
+    entries = [*axes.collections, *(line for line in axes.lines if line.get_label() == "chance")]
+    names = [textwrap.fill(str(entry.get_label()), 24) for entry in entries]
+    for text in axes.legend(entries, names, **place).get_texts():
         text.set_parse_math(False)
 
 
