@@ -1,3 +1,4 @@
+import io
 import os
 import signal
 import subprocess
@@ -10,7 +11,7 @@ import pytest
 import torch
 from hypothesis import settings
 
-from grokking_book import core, errors, modular
+from grokking_book import cli, core, errors, modular
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("quick")
@@ -70,6 +71,23 @@ def own_task(monkeypatch):
         return config.set(width=8, depth=1, steps=5, evaluations=1, mlp="none")
 
     return declare
+
+
+@pytest.fixture
+def call(monkeypatch, capsys, tmp_path):
+    """The command in this process, which saves importing PyTorch for each case."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(cli.signal, "signal", lambda *_: None)
+
+    def run(line, *more, stdin=b""):
+        monkeypatch.setattr(sys, "argv", ["grokking-book", *line.split(), *map(str, more)])
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
+        with pytest.raises(SystemExit) as stop:
+            cli.main()
+        printed = capsys.readouterr()
+        return stop.value.code, printed.out, printed.err
+
+    return run
 
 
 @pytest.fixture

@@ -1,32 +1,12 @@
-import io
 import json
 import random
 import re
-import sys
 
 import pytest
 import torch
 
-from grokking_book import cli, concepts, lookup, modular
+from grokking_book import concepts, lookup, modular
 from grokking_book.core import get_run
-
-
-@pytest.fixture
-def call(monkeypatch, capsys, tmp_path):
-    """The command in this process, which saves importing PyTorch for each case."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(cli.signal, "signal", lambda *_: None)
-
-    def run(line, *more, stdin=b""):
-        monkeypatch.setattr(sys, "argv", ["grokking-book", *line.split(), *map(str, more)])
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
-        with pytest.raises(SystemExit) as stop:
-            cli.main()
-        printed = capsys.readouterr()
-        return stop.value.code, printed.out, printed.err
-
-    return run
-
 
 BAD = {
     "train modular --set p=12": "p=12: must be a prime",

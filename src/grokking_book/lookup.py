@@ -1,23 +1,40 @@
-"""What a user means by RUN: a recipe, a key as printed, a run's folder, or a checkpoint file."""
+"""What a user means by RUN: a recipe, FILE.py:NAME, a key as printed, a run's folder, or a checkpoint file."""
 
+import os
 import re
 from pathlib import Path
 
 from .catalogue import RECIPES
-from .core.config import JobConfig
+from .core import userfile
+from .core.config import JobConfig, Recipe, RunConfig
 from .core.files import typed_path
-from .core.jobs import Stored, with_key
+from .core.jobs import Job, Stored, with_key
+from .core.model import Transformer
+from .core.runs import Training
 from .core.store import Run
 from .errors import InputError, unknown
+from .modular import load_checkpoint
+
+__all__ = ["config_of", "open_run"]
+
+IN_FILE = re.compile(r"(.+\.py):(.*)")
 
 
-def look_up(name: str) -> JobConfig | Stored | Path:
-    """The config or the stored result that a name stands for, or the path of what should be the authors' checkpoint."""
+def look_up(name: str, folder: Path = Path()) -> JobConfig | Stored | Path:
+    """The config or the stored result that a name stands for, or the path of what should be the authors' checkpoint.
+
+    A relative path starts from `folder`.
+    """
     if name in RECIPES:
         return RECIPES[name].config
-    path = typed_path(name)
-    if path.exists():
-        return Run.open(path) if path.is_dir() else path
+    if match := IN_FILE.fullmatch(name):
+        return _in_file(folder / typed_path(match[1]), match[2])
+    # Version 0.1 took a sweep's path from the current folder.
+    for path in (folder / typed_path(name), typed_path(name)):
+        if path.suffix == ".py" and path.is_file():
+            raise InputError(f"Say which config in {name} is meant, as in {name}:NAME.")
+        if name and os.path.exists(path):
+            return Run.open(path) if path.is_dir() else path
     if result := with_key(name):
         return result
     for recipe in RECIPES.values():  # the book prints the keys of some runs that do not ship
@@ -32,9 +49,64 @@ def look_up(name: str) -> JobConfig | Stored | Path:
     raise unknown("recipe", name, RECIPES)
 
 
-def config_of(name: str) -> JobConfig:
-    """The config that makes what a name stands for."""
-    found = look_up(name)
+def _in_file(path: Path, name: str) -> JobConfig | Stored:
+    """A config in the user's file or, for a key, that stored run with the file's task."""
+    values = {name: one.config if isinstance(one, Recipe) else one for name, one in vars(userfile.load(path)).items()}
+    configs = {name: value for name, value in values.items() if isinstance(value, RunConfig)}
+    if name in configs:
+        return configs[name]
+    if name in values:
+        raise InputError(f"{name} in {path} is not a RunConfig. Add a line such as: RUN = RunConfig(task=MyConfig())")
+    if result := with_key(name):
+        return result
+    if not configs:
+        raise InputError(f"{path} has no RunConfig. Add a line such as: {name or 'RUN'} = RunConfig(task=MyConfig())")
+    raise unknown(f"config in {path.name}:", name, configs)
+
+
+def result_of(name: str, weights: bool = False, folder: Path = Path(), device: str = "auto") -> Stored | Path:
+    """The result that a name stands for, made if it must be, or the path of what should be the authors' checkpoint."""
+    found = look_up(name, folder)
+    if isinstance(found, RunConfig) and not weights:
+        job = Training(found)
+        return job.find() or job.unfinished() or job.get(device=device)
+    if isinstance(found, JobConfig):
+        return Job.of(found).get("last" if weights else "metrics", device=device)
+    if weights and isinstance(found, Run) and found.finished and not found.holds("last"):
+        return Training(found.config).get("last", device=device)
+    return found
+
+
+def open_run(name: str, weights: bool = False) -> Run:
+    """The run that a recipe, FILE.py:NAME, a key or a folder stands for, finished or not.
+
+    A config that has no run is trained. With `weights`, so is one whose run lacks its last weights.
+    """
+    found = result_of(name, weights)
+    if not isinstance(found, Run):
+        raise InputError(f"{name} is not a run that was trained here. Give a recipe, a key or a run's folder.")
+    return found
+
+
+def parent_of(name: str, folder: Path = Path()) -> Run | Transformer:
+    """The run, or the authors' checkpoint, that a name stands for, to start from. Never trains."""
+    found = look_up(name, folder)
+    if isinstance(found, Path):
+        return load_checkpoint(found)
+    if isinstance(found, Run) and (found.holds("last") or not found.finished):
+        return found
+    config = found if isinstance(found, JobConfig) else found.config
+    if not isinstance(config, RunConfig):
+        raise InputError(f"{name} measures a pretrained model, so no run can start from it.")
+    job = Training(config)
+    if run := job.find("last") or job.unfinished():
+        return run
+    raise InputError(f"{name} has no stored weights to start from. Train it first: grokking-book train {name}")
+
+
+def config_of(name: str, folder: Path = Path()) -> JobConfig:
+    """The config that a recipe, FILE.py:NAME, a key or a folder stands for. A relative path starts from `folder`."""
+    found = look_up(name, folder)
     if isinstance(found, Path):
         raise InputError(f"{name} is a file, which cannot be trained. Give a recipe, a key or a run's folder.")
     return found if isinstance(found, JobConfig) else found.config

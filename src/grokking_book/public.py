@@ -35,6 +35,7 @@ PUBLIC: dict[str, tuple[str, ...]] = {
     "lens": (),
     "sweep": (),
     "catalogue": (),
+    "lookup": (),
     "notebook": (),
 }
 

@@ -56,7 +56,7 @@ DAMAGE = {
 def test_a_run_damaged_in_any_one_file_is_refused_by_name_or_repaired(whole, tiny, damage):
     (run, restore), pick = whole, random.Random(0)
     before, files = contents(run), sorted(run.path.rglob("*.*"))
-    assert len(files) == 6
+    assert len(files) == 7
     for path in files:
         restore()
         if DAMAGE[damage]:

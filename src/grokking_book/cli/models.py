@@ -1,6 +1,7 @@
 """The commands about one model."""
 
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,31 +11,21 @@ from ..errors import InputError
 from .common import Device, Fresh, Json, named_once, report, table
 
 if TYPE_CHECKING:
-    from ..core.jobs import Stored
     from ..core.store import Run
 
-RunName = Annotated[str, Argument(metavar="RUN", help="A recipe, a key, a run's folder, or a checkpoint of He et al.")]
+RunName = Annotated[
+    str, Argument(metavar="RUN", help="A recipe, FILE.py:NAME, a key, a run's folder, or a checkpoint of He et al.")
+]
 
 
 def _run_table(run: "Run") -> str:
-    rows = table(
-        {"path": run.path, "seconds": run.provenance["seconds"], **run.metrics, "flops": float(run.provenance["flops"])}
-    )
+    known: dict[str, Any] = {"key": run.key, "path": run.path}
+    if run.config.parent:
+        known["parent"] = run.config.parent.key
+    if not run.finished:
+        known["unfinished"] = f"at step {run.metrics['step']} of {run.config.train.steps}"
+    rows = table(known | {"seconds": run.provenance["seconds"], **run.metrics, "flops": float(run.provenance["flops"])})
     return f"{rows}\n\nWarning: {run.missed_stage}" if run.missed_stage else rows
-
-
-def _open(name: str, weights: bool) -> "Stored | Path":
-    """The result that a name stands for, or the path of what should be the authors' checkpoint."""
-    from ..core.config import JobConfig
-    from ..core.jobs import Job
-    from ..lookup import look_up
-
-    found = look_up(name)
-    if isinstance(found, JobConfig):
-        return Job.of(found).get("last" if weights else "metrics")
-    if weights and not isinstance(found, Path) and not found.holds("last"):
-        return Job.of(found.config).get("last")
-    return found
 
 
 def recipes(as_json: Json = False) -> None:
@@ -55,19 +46,25 @@ def recipes(as_json: Json = False) -> None:
 
 
 def train(
-    name: Annotated[str, Argument(metavar="RECIPE", help="Or a run's key or folder, for its settings.")],
+    name: Annotated[
+        str | None, Argument(metavar="RECIPE", help="Or FILE.py:NAME, or a run's key or folder, for its settings.")
+    ] = None,
     changes: Annotated[
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. Repeatable.")
     ] = None,
     fresh: Fresh = False,
     device: Device = "auto",
     as_json: Json = False,
+    origin: Annotated[
+        str | None, Option("--from", metavar="RUN", help="Start from its last weights and, with no RECIPE, settings.")
+    ] = None,
 ) -> None:
     """Train a recipe, unless its run is stored. An interrupted run resumes."""
     from ..core.config import RunConfig
+    from ..core.parents import start_from
     from ..core.runs import get_run
     from ..core.yamlfile import parse_value, refuse_ambiguous
-    from ..lookup import config_of
+    from ..lookup import config_of, parent_of
 
     pairs = []
     for change in changes or []:
@@ -75,11 +72,16 @@ def train(
         if not equals:
             raise InputError(f"--set {change} has no value. Write it as KEY=VALUE.")
         pairs.append((key.strip(), text))
+    if (name := name or origin) is None:
+        raise InputError("Give a recipe to train, or --from RUN. `grokking-book recipes` lists the recipes.")
+    parent = None if origin is None else parent_of(origin)
     start, values = config_of(name), {key: parse_value(text) for key, text in named_once(pairs).items()}
     if not isinstance(start, RunConfig):
         raise InputError(f"{name} measures a pretrained model. Repeat it with: grokking-book retrain {name}")
     refuse_ambiguous(values, lambda other: start.set(**values | other))
-    trained = get_run(start.set(**values), weights=True, fresh=fresh, device=device)
+    config = start.set(**values) if parent is None else start_from(parent, start.set(**values))
+    with redirect_stdout(sys.stderr):  # a user's task may print
+        trained = get_run(config, weights=True, fresh=fresh, device=device)
     report(trained.summary(), as_json, _run_table(trained))
 
 
@@ -87,9 +89,12 @@ def show(name: RunName, as_json: Json = False) -> None:
     """Print a run's settings and final metrics; with --json, its splits too."""
     from ..core.files import plain
     from ..core.store import Run
+    from ..lookup import result_of
     from ..modular import load_checkpoint
 
-    found = _open(name, weights=False)
+    with redirect_stdout(sys.stderr):
+        found = result_of(name)
+        described = found.task.describe() if isinstance(found, Run) and found.has_task else {}
     if isinstance(found, Path):
         model = load_checkpoint(found)
         known = {"path": str(found.absolute()), "p": model.shape.outputs}
@@ -104,8 +109,10 @@ def show(name: RunName, as_json: Json = False) -> None:
         found.check_weights()  # a damaged run should not look healthy
         if found.holds("last"):
             found.model()
-        settings = {key: len(value) if key == "curriculum" else value for key, value in found.config.flat().items()}
-        report(found.summary() | found.task.describe(), as_json, f"{table(settings)}\n\n{_run_table(found)}")
+        settings = found.config.flat()
+        if isinstance(settings.get("curriculum"), list | tuple):
+            settings["curriculum"] = len(settings["curriculum"])
+        report(found.summary() | described, as_json, f"{table(settings)}\n\n{_run_table(found)}")
 
 
 def predict(
@@ -113,21 +120,29 @@ def predict(
     file: Annotated[Path | None, Argument(help="One prompt a line, x y z ... x y. Default: standard input.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Answer prompts with a modular model."""
+    """Answer prompts with a modular model, or with one of your own task."""
     from ..core.files import decode, read_text
+    from ..core.source import is_own
     from ..core.store import Run
+    from ..lookup import result_of
     from ..modular import ModularConfig, answer_prompts, load_checkpoint
+    from .prompts import answer_tokens
 
-    found = _open(name, weights=True)
+    with redirect_stdout(sys.stderr):
+        found, answer = result_of(name, weights=True), answer_prompts
     if isinstance(found, Path):
         model = load_checkpoint(found)
     elif isinstance(found, Run) and isinstance(found.config.task, ModularConfig):
         model = found.model()
+    elif isinstance(found, Run) and (is_own(type(found.config.task)) or not found.has_task):
+        model, answer = found.model(), answer_tokens
+        if model.shape.vectors:
+            raise InputError(f"{name} reads vectors, and predict needs a task that reads tokens.")
     else:
         kind = found.config.task.kind if isinstance(found, Run) else "pretrained model's"
         raise InputError(f"{name} is a {kind} run, and predict needs a modular one.")
     text = decode(sys.stdin.buffer.read(), "The input") if file in (None, Path("-")) else read_text(file)
-    answers = answer_prompts(model, text)
+    answers = answer(model, text)
     report(
         answers,
         as_json,

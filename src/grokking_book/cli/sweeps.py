@@ -11,7 +11,7 @@ from .common import Device, Fresh, Jobs
 
 
 def sweep(
-    file: Annotated[Path, Argument(help="A YAML file with recipe, set, grid, seeds and slurm.")],
+    file: Annotated[Path, Argument(help="A YAML file with recipe, from, set, grid, seeds and slurm.")],
     jobs: Jobs = None,
     slurm: Annotated[bool, Option("--slurm", help="Submit a job array, and wait for it.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="List the runs and estimate their time.")] = False,
@@ -36,7 +36,9 @@ def sweep(
 
 
 def retrain(
-    keys: Annotated[list[str], Argument(metavar="KEY...", help="Keys as the book prints them, recipes or folders.")],
+    keys: Annotated[
+        list[str], Argument(metavar="KEY...", help="Keys as the book prints them, recipes, FILE.py:NAME or folders.")
+    ],
     jobs: Jobs = None,
     device: Device = "auto",
 ) -> None:

@@ -37,6 +37,8 @@ def _bits(text: str) -> list[int]:
 class BitwiseTask(Task, config=BitwiseConfig):
     """It is tested on the prompts that the pretrained models get, and never trained on their questions."""
 
+    main_metric = "accuracy"
+
     def __init__(self, config: BitwiseConfig) -> None:
         self.config, self.tables = config, truth_tables()
         self.shape = Shape(ARROW + 5, ARROW + 5, LENGTH * (config.shots + 1) - 1)

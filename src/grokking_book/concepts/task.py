@@ -26,6 +26,7 @@ def _oracle_errors(config: RegressionConfig) -> dict[str, Tensor]:
 class RegressionTask(Task, config=RegressionConfig):
     answers = encoding.X_TOKENS
     early_measurements = ("errors", "patching")
+    main_metric = "late_error"
 
     def __init__(self, config: RegressionConfig) -> None:
         self.config, self.bases, self.names = config, mixture.bases(config), mixture.names(config)

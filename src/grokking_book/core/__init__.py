@@ -7,6 +7,7 @@ from .claims import Finding, claim, final
 from .config import ModelConfig, Recipe, RunConfig, Shape, TaskConfig, TrainConfig
 from .experiments import Model, Parameters, Series
 from .model import Transformer
+from .parents import start_from
 from .runs import find_run, get_run
 from .store import Run
 from .study import Paper, Study
@@ -16,5 +17,5 @@ __all__ = [
     "Batch", "DivergedError", "Finding", "InputError", "Model", "ModelConfig", "Paper", "Parameters", "Recipe", "Run",
     "RunConfig", "Series", "Shape", "Study", "Task", "TaskConfig", "TrainConfig", "Transformer", "claim", "collect",
     "decodability", "final", "find_run", "get_run", "hooks", "lens_ranks", "patch", "pca", "planted", "probe",
-    "run_with_cache", "states",
+    "run_with_cache", "start_from", "states",
 ]  # fmt: skip

@@ -23,6 +23,7 @@ from pydantic import (
 
 from .. import papers
 from ..errors import explain, notice, unknown
+from .source import is_own, note_source
 
 # Raise this when a change makes the same config train differently. It is part of every run's key.
 TRAINING_VERSION = 1
@@ -230,6 +231,7 @@ class TaskConfig(Settings):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
+        note_source(cls)
         if "kind" in vars(cls):
             TaskConfig.kinds[cls.kind] = cls
 
@@ -251,10 +253,21 @@ class TaskConfig(Settings):
 
     def _own_settings(self) -> dict[str, Any]:
         """The settings that a user's own class declares, as JSON values."""
-        theirs = [base for base in type(self).__mro__ if not base.__module__.startswith(f"{papers.__package__}.")]
+        theirs = [base for base in type(self).__mro__ if is_own(base)]
         names = {name for base in theirs for name in inspect.get_annotations(base)} & type(self).model_fields.keys()
         typed = {name: self._typed(name, getattr(self, name)) for name in names}  # a default is not validated
         return self.model_copy(update=typed).model_dump(mode="json", include=names) if names else {}
+
+
+class Parent(Settings):
+    """The weights that a run starts from, as `start_from` describes them."""
+
+    key: str
+    digest: str = Field(pattern=r"^[0-9a-f]{12}$", description="of the weights, which retraining may change")
+    steps: int = Field(ge=0, description="taken so far, with those of its own parents")
+    stages: int = Field(0, ge=0, description="of the curriculum, which the new run leaves out")
+    model: ModelConfig
+    shape: Shape
 
 
 class RunConfig(JobConfig):
@@ -264,6 +277,7 @@ class RunConfig(JobConfig):
     model: ModelConfig = ModelConfig()
     train: TrainConfig = TrainConfig()
     seed: int = Field(0, ge=0, le=MAX_SEED, description="for the initial weights and the batches")
+    parent: Parent | None = Field(None, description="set by `start_from`")
 
     @field_validator("task", mode="before")
     @classmethod
@@ -304,7 +318,8 @@ class RunConfig(JobConfig):
 
     def to_dict(self, exclude_defaults: bool = False) -> dict[str, Any]:
         """Plain JSON values, which `RunConfig.parse` reads back."""
-        values = self.model_dump(mode="json", exclude_defaults=exclude_defaults)
+        left_out = None if self.parent else {"parent"}
+        values = self.model_dump(mode="json", exclude_defaults=exclude_defaults, exclude=left_out)
         return {**values, "task": {"kind": self.task.kind, **values["task"]}}
 
     def flat(self) -> dict[str, Any]:
@@ -321,7 +336,15 @@ class RunConfig(JobConfig):
             if name not in homes:
                 raise unknown("setting", name, homes)
             homes[name][name] = value
-        return self._changed(values, changes)
+        config = self._changed(values, changes)
+        if self.parent and config.flat().get("curriculum") != self.flat().get("curriculum"):
+            return config.model_copy(update={"parent": self.parent.model_copy(update={"stages": 0})})
+        return config
+
+    @property
+    def earlier_steps(self) -> int:
+        """The steps that the weights had been trained for when the run began."""
+        return self.parent.steps if self.parent else 0
 
     @property
     def key(self) -> str:
@@ -332,6 +355,8 @@ class RunConfig(JobConfig):
         """
         values = self.to_dict(exclude_defaults=True)
         values["task"] |= self.task._own_settings()
+        if self.parent:
+            values["parent"] = self.parent.model_dump(include={"key", "digest", "stages"})
         return key_of(self.task.kind, TRAINING_VERSION, values)
 
 

@@ -98,6 +98,12 @@ def read_tensors(path: Path) -> tuple[dict[str, Tensor], Any]:
         return tensors, json.loads((file.metadata() or {}).get("notes", "null"))
 
 
+def read_notes(path: Path) -> Any:
+    """The notes of a file of tensors, without reading the tensors."""
+    with reading(path), safetensors.safe_open(path, "pt") as file:
+        return json.loads((file.metadata() or {}).get("notes", "null"))
+
+
 def check_tensors(path: Path) -> None:
     """Refuse a file that is not whole. Its header says how long it should be, so the rest is not read."""
     with reading(path), safetensors.safe_open(path, "pt"):

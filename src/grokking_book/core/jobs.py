@@ -116,18 +116,24 @@ def parse_config(values: dict[str, Any]) -> JobConfig:
 
 
 def with_key(key: str) -> Stored | None:
-    """The shipped or stored result that has this key, if there is one."""
+    """The shipped or stored result that has this key, else the unfinished run, if there is one."""
     papers.modules()
     for root in (store.SHIPPED, user_runs()) if re.fullmatch(r"[\w-]+", key) else ():
         for kind in Job.kinds.values():
             if (path := kind.path(root, key)).exists():
                 return kind.open(path)
-    return None
+    unfinished = user_runs() / f"{key.removesuffix('.partial')}.partial"
+    return store.Run.open(unfinished) if unfinished.parent == user_runs() and unfinished.exists() else None
+
+
+def lock_of(path: Path) -> FileLock:
+    """What a process holds while it makes a result, so that no other makes it too, or removes it."""
+    return FileLock(path.parent / ".locks" / path.name)
 
 
 def lock(path: Path) -> FileLock:
-    """What a process holds while it makes a result, so that no other makes it too."""
-    held = FileLock(path.parent / ".locks" / path.name)
+    """A result's lock, with a word to the user if they will have to wait for it."""
+    held = lock_of(path)
     try:
         (path.parent / ".locks").mkdir(parents=True, exist_ok=True)
         with held.acquire(timeout=0):

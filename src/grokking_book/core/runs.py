@@ -6,15 +6,16 @@ from pathlib import Path
 
 import torch
 
-from ..errors import DamagedError, InputError
+from ..errors import DamagedError, InputError, notice
 from . import store
 from .config import TRAINING_VERSION, RunConfig, key_of
 from .cost import check_memory, duration, estimate_seconds, sizes
-from .files import read_tensors, replace_folder, write_json, write_tensors
+from .files import read_notes, read_tensors, replace_folder, write_json, write_tensors
 from .jobs import Job
+from .parents import check_fit, find_start
 from .progress import say
-from .store import Keep, Run, is_finished, snapshot_path
-from .train import Trainer
+from .store import CHECKPOINT, LOG, Keep, Run, changed_code, is_finished, snapshot_path, user_runs
+from .train import Callback, Trainer
 
 
 def find_run(config: RunConfig, weights: bool = False) -> Run | None:
@@ -22,16 +23,37 @@ def find_run(config: RunConfig, weights: bool = False) -> Run | None:
     return Training(config).find("last" if weights else "metrics")
 
 
-def get_run(config: RunConfig, *, weights: bool = False, fresh: bool = False, device: str = "auto") -> Run:
+def get_run(
+    config: RunConfig,
+    *,
+    weights: bool = False,
+    fresh: bool = False,
+    device: str = "auto",
+    callback: Callback | None = None,
+) -> Run:
     """The run of a config: the shipped one, else the user's, else it is trained.
 
     With `weights`, a stored run that lacks its last weights does not count. With `fresh`, no finished run
     counts, though an interrupted one is still resumed.
+
+    `callback` is given each new evaluation, as a dict of `step`, `loss` and the task's metrics. If it returns True,
+    training stops there and the unfinished run is returned. Asking for the config again resumes it.
     """
-    return Training(config).get("last" if weights else "metrics", fresh=fresh, device=device)
+    try:
+        return Training(config, callback).get("last" if weights else "metrics", fresh=fresh, device=device)
+    except _Stopped as stopped:
+        return stopped.args[0]
+
+
+class _Stopped(Exception):
+    """A callback has stopped training. The argument is the unfinished run."""
 
 
 class Training(Job[RunConfig, Run], config=RunConfig):
+    def __init__(self, config: RunConfig, callback: Callback | None = None) -> None:
+        super().__init__(config)
+        self.callback = callback
+
     @staticmethod
     def path(root: Path, key: str) -> Path:
         return root / key
@@ -44,10 +66,15 @@ class Training(Job[RunConfig, Run], config=RunConfig):
         folder = self.path(root, self.config.key)
         run = Run.open(folder) if is_finished(folder) else self._under_its_former_key(root)
         if run:
-            if run.key != self.config.key:
+            if run.key != self.config.key or not (run.has_task or run.config.to_dict() == self.config.to_dict()):
                 raise DamagedError(run.path / "config.json", "it holds another run's settings")
             run.check_weights()
         return run
+
+    def unfinished(self) -> Run | None:
+        """The user's run, if it is in progress or was stopped."""
+        folder = self.path(user_runs(), f"{self.config.key}.partial")
+        return Run.open(folder) if (folder / CHECKPOINT).exists() else None
 
     def _under_its_former_key(self, root: Path) -> Run | None:
         """Version 0.1 left the defaults of a user's own task out of the key. Its run counts if they are unchanged."""
@@ -63,6 +90,9 @@ class Training(Job[RunConfig, Run], config=RunConfig):
         model, shape = self.config.model, sizes(self.config.task).shape
         if model.reembed and model.loops > 1 and (shape.vectors or (shape.inputs != shape.outputs and not model.tied)):
             raise InputError("reembed=true needs a task whose outputs are its input tokens. Leave it out for this one.")
+        if self.config.parent:
+            check_fit(self.config)
+            find_start(self.config, self.config.parent)
         check_memory(self.config, device)
 
     def seconds(self, device: torch.device) -> float:
@@ -71,20 +101,33 @@ class Training(Job[RunConfig, Run], config=RunConfig):
     def make(self, path: Path, device: torch.device, fresh: bool) -> None:
         unfinished = path.with_suffix(".partial")
         try:
+            self._mind_changed_code(unfinished, fresh)
             run = self._train(unfinished, device)
         except DamagedError:
             if not fresh:
                 raise
             shutil.rmtree(unfinished)
             run = self._train(unfinished, device)
+        if not run.finished:
+            say(f"Stopped {run.key} at step {run.weights_step}.")
+            raise _Stopped(run)
         replace_folder(path, unfinished)
         if run.missed_stage:
             say(f"Warning: {run.missed_stage}")
 
+    def _mind_changed_code(self, folder: Path, fresh: bool) -> None:
+        """Steps that were taken with a task's earlier code are kept, unless the user wants a fresh run."""
+        if not ((folder / CHECKPOINT).exists() and (file := changed_code(folder, self.config))):
+            return
+        if fresh or not read_notes(folder / CHECKPOINT)["step"]:
+            (folder / CHECKPOINT).unlink()
+        else:
+            notice(f"The code of {file} has changed since {self.config.key} was begun. To begin again, use --fresh.")
+
     def _train(self, folder: Path, device: torch.device) -> Run:
         if not is_finished(folder):
             say(f"Training {self.config.key} on {device}: about {duration(self.seconds(device))}.")
-            Trainer(self.config, folder, device).run()
+            Trainer(self.config, folder, device, self.callback).run()
         run = Run.open(folder)
         run.check_weights()
         return run
@@ -98,7 +141,7 @@ class Training(Job[RunConfig, Run], config=RunConfig):
         shutil.rmtree(draft, ignore_errors=True)
         # A user's own measurements come from float32 weights.
         left_out = () if result.path == folder and keep != "metrics" else ("measurements",)
-        shutil.copytree(result.path, draft, ignore=shutil.ignore_patterns("weights", *left_out))
+        shutil.copytree(result.path, draft, ignore=shutil.ignore_patterns("weights", LOG, *left_out))
         steps = [] if keep == "metrics" else result.snapshots
         for step in steps:
             tensors, _ = read_tensors(snapshot_path(result.path, step))

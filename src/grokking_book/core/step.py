@@ -3,18 +3,18 @@
 import torch
 from torch import Tensor
 
-from .config import RunConfig
+from .config import RunConfig, Shape
 from .device import choose_precision, keep_freed_memory, should_compile
 from .model import Transformer
 from .optim import Optimizer, learning_rate
 from .task import Batch, Task
 
 
-def initial_model(config: RunConfig) -> Transformer:
-    """The untrained model that a run starts from. The caller's random state is left alone."""
+def initial_model(config: RunConfig, shape: Shape | None = None) -> Transformer:
+    """The untrained model that a seed gives. The caller's random state is left alone."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(config.seed)
-        return Transformer(config.model, config.task.build().shape)
+        return Transformer(config.model, shape or config.task.build().shape)
 
 
 class Stepper:
@@ -34,7 +34,8 @@ class Stepper:
     def batch(self, step: int, stage: int) -> Batch:
         """A step's batch. It is seeded from the step's number, so resuming needs no saved random state."""
         # The CPU generator reads only 32 bits of its seed, so spread the two numbers over those.
-        seed = (self.config.seed * 0x9E3779B1 + 2 * step) % 2**32
+        # A continued run counts on from its parent, whose batches it would otherwise see again.
+        seed = (self.config.seed * 0x9E3779B1 + 2 * (self.config.earlier_steps + step)) % 2**32
         if self.config.model.dropout:
             torch.manual_seed(seed + 1)
         return self.task.batch(self.config.train.batch, stage, self.generator.manual_seed(seed))

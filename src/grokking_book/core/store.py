@@ -1,6 +1,9 @@
 """A run on disk: its config, metrics, snapshots, measurements and provenance. No pickles."""
 
+import json
 import os
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,20 +12,26 @@ from typing import Any, Literal
 import numpy as np
 import platformdirs
 from pydantic import BaseModel, TypeAdapter
+from torch import Tensor
 
-from ..errors import DamagedError, InputError, too_new
+from .. import papers
+from ..errors import DamagedError, InputError, notice, too_new
+from .absent import AbsentConfig, TaskNotes, shape_of
 from .analysis import crossing
-from .config import RunConfig
+from .config import RunConfig, TaskConfig
 from .device import choose_device
-from .files import check_tensors, plain, read_json, read_tensors, reading, typed_path, write_json
+from .files import check_tensors, plain, read_json, read_notes, read_tensors, reading, typed_path, write_json
 from .model import Transformer
+from .source import SOURCES
 from .step import initial_model
-from .task import Task
+from .task import Task, choose_metric
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parent.parent / "shipped"
 # How much of a run is kept: its metrics, those and its measurements, its last weights too, or every snapshot too.
 Keep = Literal["metrics", "measurements", "last", "weights"]
+CHECKPOINT, LOG, NOTES = "checkpoint.safetensors", "metrics.jsonl", "task.json"
+START, WEIGHTS, CURVES = "start", "weights.safetensors", "curves.json"  # a continued run's copy of its parent
 _HISTORY = TypeAdapter(dict[str, list[Any]])
 
 
@@ -55,6 +64,38 @@ def is_finished(folder: Path) -> bool:
     return (folder / "provenance.json").exists()
 
 
+def columns(rows: Sequence[dict[str, Any]]) -> dict[str, list[Any]]:
+    """A column for each metric, from a row for each evaluation."""
+    return {name: [row.get(name) for row in rows] for name in dict.fromkeys(name for row in rows for name in row)}
+
+
+def task_notes(folder: Path) -> TaskNotes | None:
+    """What a run has noted of its task, if that is a user's own."""
+    with reading(folder / NOTES):
+        return TaskNotes.model_validate(read_json(folder / NOTES)) if (folder / NOTES).exists() else None
+
+
+def changed_code(folder: Path, config: RunConfig) -> str | None:
+    """The file of a user's own task, if its code is not what the run in a folder was trained with."""
+    source, notes = SOURCES.get(type(config.task)), task_notes(folder)
+    return source.file if source and notes and notes.digest not in (None, source.digest) else None
+
+
+def _parse_config(values: dict[str, Any], folder: Path) -> RunConfig:
+    """A run's settings, with a stand-in for a task that is not declared here, or no longer as it was."""
+    kind, notes = values["task"].get("kind") if isinstance(values["task"], dict) else None, task_notes(folder)
+    if not isinstance(kind, str):
+        return RunConfig.parse(values)
+    if kind not in TaskConfig.kinds:
+        papers.modules()
+    if not notes and kind in TaskConfig.kinds:
+        return RunConfig.parse(values)
+    with suppress(InputError):
+        if notes and (config := RunConfig.parse(values)).key == notes.key:
+            return config
+    return AbsentConfig.of(values, notes or TaskNotes(key=folder.name.removesuffix(".partial")))
+
+
 def _read_config(path: Path) -> RunConfig:
     values = read_json(path)
     version = values.pop("format", None) if isinstance(values, dict) else None
@@ -63,8 +104,10 @@ def _read_config(path: Path) -> RunConfig:
     if version != FORMAT_VERSION or not values.keys() >= {"task", "model", "train", "seed"}:
         raise DamagedError(path, "it does not hold a run's settings")
     try:
-        return RunConfig.parse(values)
-    except InputError as error:  # not always damage: the task may be one that is not declared here
+        return _parse_config(values, path.parent)
+    except DamagedError:
+        raise
+    except InputError as error:  # not always damage: a later release may have written it
         raise InputError(f"Cannot use {path}. {error}") from None
 
 
@@ -82,9 +125,22 @@ def _read_provenance(path: Path) -> dict[str, Any]:
     return values
 
 
+def _read_so_far(folder: Path) -> tuple[dict[str, list[Any]], dict[str, Any]]:
+    """An unfinished run's history, and its provenance as of its checkpoint."""
+    if not (folder / CHECKPOINT).exists():
+        raise InputError(f"{folder} has not finished its first evaluation. Wait, or repeat the command that began it.")
+    with reading(folder / CHECKPOINT):
+        state = read_notes(folder / CHECKPOINT)
+        rows, spent = state["history"], {name: state[name] for name in ("step", "seconds", "core_seconds", "flops")}
+        spent |= {"stage_ends": state["stage_ends"], "curriculum_end": max(state["stage_ends"], default=0)}
+    with reading(folder / LOG):
+        lines = (folder / LOG).read_bytes().split(b"\n")[:-1] if (folder / LOG).exists() else []  # whole ones only
+        return columns([*rows, *(dict(json.loads(line)) for line in lines[len(rows) :])]), spent
+
+
 @dataclass(frozen=True)
 class Run:
-    """A finished run."""
+    """A run: finished, or as far as it had got when it was opened."""
 
     path: Path
     config: RunConfig
@@ -93,19 +149,52 @@ class Run:
 
     @classmethod
     def open(cls, folder: str | Path) -> "Run":
-        """Read a run's folder, whichever release wrote it."""
+        """Read a run's folder, whichever release wrote it. No code is imported, even for a user's own task."""
         path = typed_path(folder).absolute()
         if not (path / "config.json").is_file():
             raise InputError(f"{path} is not a run: it has no config.json.")
         config = _read_config(path / "config.json")
+        if file := changed_code(path, config):
+            notice(f"The code of {file} has changed since {config.key} was trained. To train it again, use --fresh.")
         if path.suffix == ".partial" and not is_finished(path):
-            raise InputError(f"{path} has not finished training. Repeat the command that started it to resume.")
+            return cls(path, config, *_read_so_far(path))
         history = _read_history(path / "metrics.json", config.train.steps)
         return cls(path, config, history, _read_provenance(path / "provenance.json"))
 
     @property
     def key(self) -> str:
         return self.config.key
+
+    @property
+    def finished(self) -> bool:
+        """False for a run that is in progress or was stopped."""
+        return "step" not in self.provenance
+
+    @property
+    def weights_step(self) -> int:
+        """The step of the latest weights: the last or, in an unfinished run, that of its checkpoint."""
+        return int(self.provenance.get("step", self.config.train.steps))
+
+    @property
+    def has_task(self) -> bool:
+        """False for a user's own task whose code has not been imported. Metrics and weights do not need it."""
+        return not isinstance(self.config, AbsentConfig)
+
+    @property
+    def main_metric(self) -> str:
+        """The name of the metric that its task is mainly judged by."""
+        declaring = task_notes(self.path) or (self.task if self.has_task else None)
+        return choose_metric(declaring.main_metric if declaring else None, self.history)
+
+    def lineage(self) -> list[tuple[str, dict[str, list[Any]]]]:
+        """The key and history of each run that this one continues, oldest first, and then its own."""
+        path = self.path / START / CURVES
+        with reading(path):
+            earlier = read_json(path) if self.config.parent else []
+            return [
+                *((one["key"], _HISTORY.validate_python(one["history"])) for one in earlier),
+                (self.key, self.history),
+            ]
 
     @cached_property
     def task(self) -> Task:
@@ -132,6 +221,8 @@ class Run:
     @property
     def missed_stage(self) -> str | None:
         """Which stage of the curriculum did not pass, and what to try; None if all did."""
+        if not (self.finished and self.has_task):
+            return self.provenance.get("missed_stage")
         return self.task.missed_stage([step / self.config.train.steps for step in self.provenance["stage_ends"]])
 
     @property
@@ -156,23 +247,40 @@ class Run:
 
     def model(self, step: int | None = None, device: str = "cpu") -> Transformer:
         """The model after `step` (by default the last), in float32 and ready to evaluate."""
-        step = self.config.train.steps if step is None else step
-        if step not in (0, *self.snapshots):
-            last = step == self.config.train.steps or not self.snapshots
-            remedy = "Get it with get_run(config, weights=True)." if last else f"Choose from {self.snapshots}."
-            raise InputError(f"{self.path} holds no weights for step {step}. {remedy}")
-        path, model = snapshot_path(self.path, step), initial_model(self.config)
+        path, weights = self._weights(self.weights_step if step is None else step)
+        notes = task_notes(self.path)
+        shape = notes.shape if notes else None
+        if not (shape or self.has_task):
+            shape = shape_of(self._weights(self.weights_step)[1])
+        model = initial_model(self.config, shape)
         try:
-            if step:  # step 0 is the untrained model, which the seed gives
-                model.load_state_dict(read_tensors(path)[0])
+            if step != 0 or self.config.parent:  # otherwise it is the untrained model, which the seed gives
+                model.load_state_dict(weights)
         except RuntimeError:
             raise DamagedError(path, "its weights do not fit config.json") from None
         if not all(weight.isfinite().all() for weight in model.parameters()):
             raise DamagedError(path, "some of its weights are NaN or infinite")
         return model.to(choose_device(device)).eval().requires_grad_(False)
 
+    def _weights(self, step: int) -> tuple[Path, dict[str, Tensor]]:
+        """The file that holds the weights after a step, and those weights."""
+        if not self.finished and step == self.weights_step:
+            tensors, state = read_tensors(path := self.path / CHECKPOINT)
+            if state["step"] != step:
+                raise InputError(f"{self.key} has trained on since it was opened. Open it again.")
+            return path, {
+                name.removeprefix("model."): one for name, one in tensors.items() if name.startswith("model.")
+            }
+        if step not in (0, *self.snapshots):
+            last = step == self.config.train.steps or not self.snapshots
+            remedy = "Get it with get_run(config, weights=True)." if last else f"Choose from {self.snapshots}."
+            raise InputError(f"{self.path} holds no weights for step {step}. {remedy}")
+        path = snapshot_path(self.path, step) if step else self.path / START / WEIGHTS
+        return path, read_tensors(path)[0] if step or self.config.parent else {}
+
     def measurement_path(self, name: str, step: int | None = None) -> Path:
-        last = step in (None, self.config.train.steps)
+        step = self.weights_step if step is None else step
+        last = step == self.config.train.steps
         return self.path / "measurements" / (f"{name}.json" if last else f"{name}@{step}.json")
 
     def measurement(self, name: str, step: int | None = None, device: str = "cpu") -> Any:
@@ -181,7 +289,7 @@ class Run:
         if path.exists() and (stored := read_json(path)) not in (None, {}, []):
             return stored
         value = plain(self.task.measurements()[name](self.model(step, device)))
-        if SHIPPED not in self.path.parents and os.access(self.path, os.W_OK):
+        if self.finished and SHIPPED not in self.path.parents and os.access(self.path, os.W_OK):
             write_json(path, value)
         return value
 
@@ -190,12 +298,16 @@ class Run:
         config = self.config.to_dict()
         settings = {"seed": config["seed"], **config["task"], **config["model"], **config["train"]}
         spent = {name: self.provenance[name] for name in ("seconds", "core_seconds", "curriculum_end")}
-        return {"run": self.key, **settings, **self.metrics, **spent}
+        parent = {"parent": self.config.parent.key} if self.config.parent else {}
+        return {"run": self.key, **parent, **settings, **self.metrics, **spent}
 
     def summary(self) -> dict[str, Any]:
         """What `train --json` prints."""
         return {
+            "key": self.key,
             "path": str(self.path),
+            "finished": self.finished,
+            "parent": self.config.parent.key if self.config.parent else None,
             "config": self.config.to_dict(),
             "metrics": self.metrics,
             "snapshots": self.snapshots,

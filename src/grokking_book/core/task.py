@@ -1,13 +1,14 @@
 """What a task gives the training loop: batches, a loss, a curriculum and evaluations."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from ..errors import unknown
 from .config import Shape, TaskConfig
 from .model import EVERY_POSITION, Transformer
 
@@ -22,6 +23,14 @@ class Batch(NamedTuple):
     gated: Tensor | None = None  #: [B, N]: the answers on which a curriculum stage is judged; default all
 
 
+def choose_metric(declared: str | None, names: Iterable[str]) -> str:
+    """The metric to watch among a run's: the declared one, else the likeliest by its name."""
+    own = [name for name in names if name not in ("step", "stage", "flops", "loss")]
+    if declared and declared not in (*own, "loss"):
+        raise unknown("main_metric", declared, [*own, "loss"])
+    return declared or max(own, key=lambda name: ("test" in name, "acc" in name), default="loss")
+
+
 class Task(ABC):
     """Subclass this, set `shape`, and write `batch` and `evaluate`."""
 
@@ -29,6 +38,7 @@ class Task(ABC):
     answers: slice = EVERY_POSITION  #: the positions whose outputs the loss reads
     stages: int = 0  #: curriculum stages; stage number `stages` is the task's real distribution
     early_measurements: tuple[str, ...] = ()  #: those that ship for the first snapshot too
+    main_metric: str | None = None  #: the one to watch in training; by default the first test metric or accuracy
 
     def __init_subclass__(cls, config: type[TaskConfig] | None = None, **options: Any) -> None:
         super().__init_subclass__(**options)

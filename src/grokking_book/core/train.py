@@ -1,8 +1,10 @@
 """The one training loop."""
 
+import json
 import platform
 import subprocess
 import time
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -13,17 +15,22 @@ import torch
 from torch import Tensor
 
 from ..errors import DivergedError
+from .absent import TaskNotes
+from .chart import LiveChart
 from .config import TRAINING_VERSION, RunConfig, TrainConfig
 from .cost import step_flops
 from .device import hardware_name
 from .files import plain, read_tensors, reading, write_json, write_tensors
-from .progress import Progress, say
+from .parents import inherit
+from .progress import Progress, in_live_notebook, say
+from .source import SOURCES, is_own
 from .step import Stepper
-from .store import snapshot_path, write_config
+from .store import CHECKPOINT, LOG, NOTES, START, WEIGHTS, columns, snapshot_path, write_config
+from .task import choose_metric
 
 CHECK_EVERY = 25  # steps between looks at the loss, each of which makes the host wait for the device
 CHECKPOINT_SECONDS = 10.0
-CHECKPOINT = "checkpoint.safetensors"
+Callback = Callable[[dict[str, Any]], object]  # is given an evaluation, and returns True to stop the run
 
 
 @dataclass
@@ -50,8 +57,9 @@ def evaluation_steps(config: TrainConfig) -> set[int]:
 class Trainer:
     """Trains a config into a folder, from the folder's checkpoint if it has one."""
 
-    def __init__(self, config: RunConfig, folder: Path, device: torch.device) -> None:
-        self.config, self.folder = config, folder
+    def __init__(self, config: RunConfig, folder: Path, device: torch.device, callback: Callback | None = None) -> None:
+        self.config, self.folder, self.callback = config, folder, callback
+        self.chart = LiveChart(config.train.steps) if in_live_notebook() else None
         self.stepper = Stepper(config, device)
         self.state = State()
         self.evaluations = evaluation_steps(config.train)
@@ -60,23 +68,67 @@ class Trainer:
         self.clock = time.perf_counter(), time.process_time()
 
     def run(self) -> None:
-        write_config(self.folder, self.config)
+        """Train to the last step, unless the callback stops the run before it."""
+        self._describe()
+        stop = False
         if (self.folder / CHECKPOINT).exists():
             self._resume()
         else:
-            self._record(None)
-            self._checkpoint()
+            self._begin()
+            stop = self._tell()
         state, steps = self.state, self.config.train.steps
         saved = time.monotonic()
         with closing(Progress(self.config.key, state.step, steps)) as progress:
-            while state.step < steps:
+            while state.step < steps and not stop:
                 self._advance()
                 if state.step % CHECK_EVERY == 0 or state.step == steps:
                     progress.update(state.step, self._review())
-                if time.monotonic() - saved >= CHECKPOINT_SECONDS:
+                stop = state.step in self.evaluations and self._tell()
+                if stop or time.monotonic() - saved >= CHECKPOINT_SECONDS:
                     self._checkpoint()
                     saved = time.monotonic()
-        self._finish()
+        if state.step == steps:
+            self._finish()
+
+    def _describe(self) -> None:
+        """Write what the run is: its settings, what it starts from, and what only a user's own task could say."""
+        config, task = self.config, self.stepper.task
+        write_config(self.folder, config)
+        inherit(config, self.folder)
+        if is_own(type(config.task)) and not ((self.folder / NOTES).exists() and (self.folder / CHECKPOINT).exists()):
+            file, digest = SOURCES.get(type(config.task), (None, None))
+            notes = TaskNotes(key=config.key, shape=task.shape, main_metric=task.main_metric, file=file, digest=digest)
+            write_json(self.folder / NOTES, notes.model_dump(mode="json"), indent=1)
+
+    def _begin(self) -> None:
+        if parent := self.config.parent:
+            with reading(path := self.folder / START / WEIGHTS):
+                self.stepper.model.load_state_dict(read_tensors(path)[0])
+            self.state.stage = min(parent.stages, self.stepper.task.stages)
+            self.state.stage_ends = [0] * self.state.stage
+            skipped = f", past {self.state.stage} of {self.stepper.task.stages} curriculum stages"
+            say(f"Starting from {parent.key}{skipped if self.stepper.task.stages else ''}.")
+        self._log("w")
+        self._record(None)
+        self._checkpoint()
+
+    @property
+    def _main_metric(self) -> str:
+        return choose_metric(self.stepper.task.main_metric, self.state.history[0])
+
+    def _tell(self) -> bool:
+        """Pass the latest evaluation to whoever is watching, and return whether to stop."""
+        state = self.state
+        answer = self.callback(dict(state.history[-1])) if self.callback else None
+        stop = isinstance(answer, bool | np.bool_ | Tensor) and bool(answer)  # a logger may return anything
+        if self.chart:
+            metrics = list(dict.fromkeys(["loss", self._main_metric]))
+            self.chart.update(columns(state.history), metrics, last=stop or state.step == self.config.train.steps)
+        return stop
+
+    def _log(self, mode: str, *rows: dict[str, Any]) -> None:
+        with (self.folder / LOG).open(mode) as file:
+            file.writelines(f"{json.dumps(row)}\n" for row in rows)
 
     def _advance(self) -> None:
         """Take a step, and then any evaluation or snapshot that is due."""
@@ -97,7 +149,12 @@ class Trainer:
         if state.stage < task.stages and task.passed(state.stage, score, state.step / self.config.train.steps):
             state.stage += 1
             state.stage_ends.append(state.step)
-        return f"loss {loss:.3f}" + (f"  stage {state.stage + 1}/{task.stages}" if state.stage < task.stages else "")
+        notes, name = [f"loss {loss:.3f}"], self._main_metric
+        if name != "loss" and isinstance(value := state.history[-1].get(name), int | float):
+            notes.append(f"{name} {value:.3f}")
+        if state.stage < task.stages:
+            notes.append(f"stage {state.stage + 1}/{task.stages}")
+        return "  ".join(notes)
 
     def _check(self) -> tuple[float, float]:
         """The mean loss and score of the recent steps. Nothing is saved that has not passed through here."""
@@ -126,6 +183,7 @@ class Trainer:
         state.history.append(
             plain({"step": state.step, "stage": state.stage, "flops": state.flops, "loss": loss, **metrics})
         )
+        self._log("a", state.history[-1])
 
     def _checkpoint(self) -> None:
         if self.reports:
@@ -143,14 +201,13 @@ class Trainer:
             self.reports = [report.to(self.stepper.device) for report in tensors.pop("reports", ())]
             self.stepper.optimizer.restore(tensors)
             self.state = State(**notes)
+        self._log("w", *self.state.history)  # without the evaluations after the checkpoint, which come again
         say(f"Resuming from step {self.state.step}.")
 
     def _finish(self) -> None:
         self._tick()
         state, stepper = self.state, self.stepper
-        write_json(
-            self.folder / "metrics.json", {name: [row[name] for row in state.history] for name in state.history[0]}
-        )
+        write_json(self.folder / "metrics.json", columns(state.history))
         provenance = {
             "seconds": round(state.seconds, 2),
             "core_seconds": round(state.core_seconds, 2),
@@ -161,6 +218,8 @@ class Trainer:
             "training_version": TRAINING_VERSION,
             **machine(stepper.device),
         }
+        if is_own(type(self.config.task)):  # for whoever opens the run without the task's code
+            provenance["missed_stage"] = stepper.task.missed_stage([step / state.step for step in state.stage_ends])
         write_json(self.folder / "provenance.json", provenance, indent=1)
         (self.folder / CHECKPOINT).unlink()
 

@@ -1,6 +1,7 @@
 """How results look: the figure style, the explorer, the playground, and text built from measurements."""
 
 from ..core.claims import number, percent
+from .curves import learning_curves
 from .explorer import explorer
 from .figure import Picture, canvas, picture
 from .live import live
@@ -14,6 +15,7 @@ __all__ = [
     "Text",
     "canvas",
     "explorer",
+    "learning_curves",
     "live",
     "missed_stages",
     "number",

@@ -32,6 +32,7 @@ ANALYSED = 1024  # sequences of each set in a stored measurement
 
 class ModularTask(Task, config=ModularConfig):
     answers = ANSWERS
+    main_metric = "ood_test/last_shot"
 
     def __init__(self, config: ModularConfig) -> None:
         self.config, self.p = config, config.p

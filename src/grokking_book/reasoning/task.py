@@ -38,6 +38,8 @@ def correct(model: Transformer, world: World, facts: Facts) -> Tensor:
 
 
 class ReasoningTask(Task, config=WorldConfig):
+    main_metric = "id_test"
+
     def __init__(self, config: WorldConfig) -> None:
         self.config, self.world = config, build_world(config)
         world = self.world

@@ -13,7 +13,8 @@ from typing import IO
 
 import torch
 
-from ..core.config import JobConfig
+from ..core import userfile
+from ..core.config import JobConfig, RunConfig
 from ..core.device import choose_device
 from ..core.progress import say
 from ..core.store import user_runs
@@ -36,6 +37,12 @@ def _devices(device: str) -> list[str]:
     return [f"cuda:{index}" for index in range(torch.cuda.device_count())] if every_gpu else [str(chosen)]
 
 
+def _file(config: JobConfig) -> str | None:
+    """The user's file that a worker must import, if any."""
+    path = userfile.FILES.get(type(config.task)) if isinstance(config, RunConfig) else None
+    return str(path) if path else None
+
+
 def run_locally(configs: Sequence[JobConfig], jobs: int | None, device: str, fresh: bool) -> Outcomes:
     """A process for each run, so that one that crashes takes no other with it."""
     devices = _devices(device)
@@ -50,7 +57,7 @@ def run_locally(configs: Sequence[JobConfig], jobs: int | None, device: str, fre
                     if waiting:
                         config = waiting.pop(0)
                         log: IO[bytes] = logs.enter_context(tempfile.TemporaryFile())
-                        job = json.dumps([config.to_dict(), devices[slot % len(devices)], fresh])
+                        job = json.dumps([config.to_dict(), devices[slot % len(devices)], fresh, 1, _file(config)])
                         command = [sys.executable, "-m", "grokking_book.sweep.worker", job]
                         process = subprocess.Popen(
                             command, stdin=subprocess.PIPE, stdout=log, stderr=log, env=environment
@@ -104,7 +111,7 @@ def run_on_slurm(configs: Sequence[JobConfig], jobs: int | None, slurm: Slurm, f
         part = configs[start : start + ARRAY_SIZE]
         try:
             array = executor.submit_array(
-                [Worker(c.to_dict(), "cuda" if slurm.gpus else "cpu", fresh, slurm.cpus) for c in part]
+                [Worker(c.to_dict(), "cuda" if slurm.gpus else "cpu", fresh, slurm.cpus, _file(c)) for c in part]
             )
         except FailedJobError as refusal:
             raise InputError(f"Slurm refused the jobs. Check the file's slurm section.\n{refusal}") from None

@@ -3,17 +3,21 @@
 import itertools
 import math
 import re
+from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from pydantic import Field, field_validator
 
 from ..concepts import Experiment
-from ..core.config import JobConfig, Settings
-from ..core.store import Keep
+from ..core.config import JobConfig, Parent, RunConfig, Settings
+from ..core.model import Transformer
+from ..core.parents import keep_parent, with_parent
+from ..core.store import Keep, Run
 from ..core.yamlfile import read_mapping, refuse_ambiguous
 from ..errors import InputError
-from ..lookup import config_of
+from ..lookup import config_of, parent_of
 
 MAX_RUNS = 10_000
 PRETRAINED = "pretrained"  # in place of a recipe's name
@@ -51,6 +55,8 @@ class Sweep(Settings):
     reseed_data: bool = False  # each seed draws its own data too
     slurm: Slurm = Slurm()
     ships: Keep = "metrics"
+    parent: str | None = None  # the run that every run starts from, which a file calls `from`
+    _folder: Path = Path()  # the sweep file's, where relative paths start
 
     @field_validator("set", "grid", "slurm", mode="before")
     @classmethod
@@ -80,12 +86,23 @@ class Sweep(Settings):
             raise InputError(
                 f"The grid has {count:,} runs, and the limit is {MAX_RUNS:,}. Split it into several files."
             )
-        start = Experiment() if self.recipe == PRETRAINED else config_of(self.recipe)
+        start, parent = self._beginning
         points = (dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values()))
-        configs = (start.set(**self.set, **point) for point in points)
+        configs: Iterable[Any] = (start.set(**self.set, **point) for point in points)
         if self.reseed_data:
             configs = (config.set(data_seed=config.flat()["seed"]) for config in configs)
+        if parent:
+            configs = (with_parent(config, *parent) for config in configs)
         return list({config.key: config for config in configs}.values())
+
+    @cached_property
+    def _beginning(self) -> tuple[Any, tuple[Parent, Run | Transformer] | None]:
+        """The recipe's config and any parent, read once so that nothing can change them during the sweep."""
+        parent = parent_of(self.parent, self._folder) if self.parent else None
+        start = Experiment() if self.recipe == PRETRAINED else config_of(self.recipe, self._folder)
+        if parent is not None and not isinstance(start, RunConfig):
+            raise InputError(f"{self.recipe} measures a pretrained model, so it cannot start from a run.")
+        return start, None if parent is None else (keep_parent(parent), parent)
 
     def label(self, config: JobConfig) -> str:
         """What tells a run from the others of this sweep."""
@@ -95,7 +112,10 @@ class Sweep(Settings):
 
 def read_sweep(path: Path) -> Sweep:
     values = read_mapping(path)
+    if "from" in values and "parent" not in values:
+        values["parent"] = values.pop("from")
     sweep = Sweep.parse(values)
+    sweep._folder = path.absolute().parent
     # One point of the grid is enough to tell whether a setting could take a list's other reading.
     point = {name: axis[:1] for name, axis in sweep.grid.items()}
     small = sweep.model_copy(update={"grid": point, "seeds": sweep.seeds and sweep.seeds[:1]})

@@ -5,11 +5,14 @@ import os
 import sys
 import threading
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import torch
 
+from ..core import userfile
 from ..core.jobs import Job, parse_config
+from ..errors import InputError
 
 
 @dataclass
@@ -18,10 +21,16 @@ class Worker:
     device: str
     fresh: bool
     threads: int = 1
+    file: str | None = None  # the user's own, which declares the task
 
     def __call__(self) -> None:
         torch.set_num_threads(self.threads)
-        Job.of(parse_config(self.config)).get("weights", fresh=self.fresh, device=self.device)
+        if self.file:
+            userfile.load(Path(self.file))
+        config = parse_config(self.config)
+        if self.file and config.to_dict()["task"].keys() != self.config["task"].keys():
+            raise InputError(f"The settings in {self.file} have changed since the sweep began. Start it again.")
+        Job.of(config).get("weights", fresh=self.fresh, device=self.device)
 
     def checkpoint(self) -> Any:
         """submitit calls this at pre-emption or the time limit. The same job, queued again, resumes."""

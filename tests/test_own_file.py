@@ -1,0 +1,141 @@
+"""A task in the user's own file, as a recipe."""
+
+import csv
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+
+from grokking_book import core, errors, lookup
+from grokking_book.core import userfile
+from grokking_book.sweep import read_sweep
+
+TASK = """
+import torch
+from grokking_book import core
+
+print("imported")
+
+class Shift(core.TaskConfig):
+    kind = "shift"
+    by: int = 1
+
+class ShiftTask(core.Task, config=Shift):
+    def __init__(self, config):
+        self.by, self.shape = config.by, core.Shape(5, 5, 4)
+
+    def batch(self, size, stage, generator):
+        tokens = torch.randint(5, (size, 4), generator=generator)
+        return core.Batch(tokens, (tokens + self.by) % 5)
+
+    def evaluate(self, model, final):
+        tokens = torch.arange(4)[None]
+        return {"by": self.by, "accuracy": (model(tokens).argmax(-1) == (tokens + self.by) % 5).float().mean()}
+
+RUN = core.RunConfig(task=Shift()).set(width=16, depth=1, tied=False, steps=30, warmup=0, lr=0.02, evaluations=2)
+"""
+
+
+@pytest.fixture(autouse=True)
+def file(tmp_path, monkeypatch):
+    monkeypatch.setattr(core.TaskConfig, "kinds", dict(core.TaskConfig.kinds))
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (tmp_path / "mine.py").write_text(TASK)
+    return tmp_path / "mine.py"
+
+
+def train(call, more=""):
+    return json.loads(call(f"train mine.py:RUN --json {more}")[1])
+
+
+def forget():
+    """As in a new process."""
+    del core.TaskConfig.kinds["shift"]
+    userfile._execute.cache_clear()
+
+
+def test_it_trains_shows_and_predicts(call):
+    assert train(call, "--set by=2")["metrics"]["by"] == 2
+    assert train(call) == json.loads(call("show mine.py:RUN --json")[1])
+    answers = json.loads(call("predict mine.py:RUN --json", stdin=b"0 3\n\n4")[1])
+    assert [row["answer"] for row in answers] == [4, 0]
+    assert "Line 1: '5'" in call("predict mine.py:RUN", stdin=b"5")[2]
+
+
+@pytest.mark.parametrize("noted", [True, False])
+def test_its_run_gives_metrics_and_weights_and_imports_nothing(call, noted):
+    made = train(call)
+    weights = core.Run.open(made["path"]).model().state_dict()
+    forget()
+    if not noted:  # as version 0.1 left it
+        Path(made["path"], "task.json").unlink()
+    run = lookup.open_run(made["key"])
+    assert (run.key, run.metrics, run.main_metric) == (made["key"], made["metrics"], "accuracy")
+    torch.testing.assert_close(run.model().state_dict(), weights, rtol=0, atol=0)
+    assert json.loads(call("show --json", made["path"])[1]) == made
+    assert call("predict", made["key"], stdin=b"2")[1].startswith("3 ")
+    status, _, said = call("retrain", made["key"])
+    assert (status, f".py:{made['key']}" in said) == (2, True)
+    assert "shift" not in core.TaskConfig.kinds
+    assert lookup.open_run(f"mine.py:{made['key']}").task.by == 1
+
+
+def test_a_run_opens_after_its_task_has_gained_a_setting(call, file):
+    made = train(call)
+    file.write_text(TASK.replace("by: int = 1", "by: int = 1\n    noise: float = 0"))
+    assert train(call)["key"] != made["key"] == core.Run.open(made["path"]).key
+
+
+def test_changed_code_gets_a_notice_until_the_run_is_trained_again(call, file):
+    train(call)
+    file.write_text(f"{TASK}\n# A comment.\n")
+    assert "has changed" not in call("show mine.py:RUN")[2]
+    file.write_text(TASK.replace("tokens + self.by", "tokens - self.by"))
+    assert "mine.py has changed" in call("train mine.py:RUN")[2]
+    train(call, "--fresh")
+    errors.notice.cache_clear()
+    assert "has changed" not in call("show mine.py:RUN")[2]
+
+
+def test_fresh_does_not_resume_what_earlier_code_began(call, file):
+    core.get_run(lookup.config_of("mine.py:RUN"), callback=lambda row: row["step"] > 0)
+    file.write_text(f"{TASK}\nMORE = 1")
+    said = call("train mine.py:RUN --fresh")[2]
+    assert "Resuming" not in said
+    assert "has changed" not in said
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "message"),
+    [
+        (TASK, "mine.py:RUM", "Did you mean 'RUN'"),
+        (TASK, "mine.py:Shift", "not a RunConfig"),
+        (TASK, "mine.py", "mine.py:NAME"),
+        (TASK, "yours.py:RUN", "Cannot read yours.py"),
+        ("", "mine.py:RUN", "has no RunConfig"),
+        ("\ndef", "mine.py:RUN", "mine.py, line 2"),
+        ("\n\n1 / 0", "mine.py:RUN", "line 3: ZeroDivisionError"),
+        (TASK.replace('"shift"', '"modular"'), "mine.py:RUN", "book's own tasks"),
+        (TASK.replace('"shift"', '"../up"'), "mine.py:RUN", "cannot name a folder"),
+    ],
+    ids=range(9),
+)
+def test_a_bad_file_or_name_is_refused(call, file, text, name, message):
+    file.write_text(text)
+    status, _, said = call("train", name)
+    assert (status, message in said) == (2, True), said
+    assert core.TaskConfig.kinds["modular"].__name__ == "ModularConfig"
+
+
+def test_a_sweep_finds_the_file_beside_it_and_its_workers_import_it(call, file, tmp_path):
+    parent = train(call)["key"]
+    (tmp_path / "work").mkdir()
+    shutil.move(file, tmp_path / "work")
+    (tmp_path / "work" / "grid.yml").write_text(f"recipe: mine.py:RUN\nfrom: {parent}\ngrid: {{by: [3]}}")
+    assert call("sweep work/grid.yml --jobs 1")[0] == 0
+    [row] = csv.DictReader((tmp_path / "grid.csv").read_text().splitlines())
+    [config] = read_sweep(tmp_path / "work" / "grid.yml").configs()
+    assert (row["run"], row["parent"], row["by"]) == (config.key, parent, "3")
