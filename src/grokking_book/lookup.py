@@ -84,7 +84,9 @@ def open_run(name: str, weights: bool = False) -> Run:
     """
     found = result_of(name, weights)
     if not isinstance(found, Run):
-        raise InputError(f"{name} is not a run that was trained here. Give a recipe, a key or a run's folder.")
+        raise InputError(
+            f"{name} has no training run, only weights or measurements. Give a recipe, a key or a run's folder."
+        )
     return found
 
 

@@ -6,7 +6,7 @@ import nbformat
 import papermill
 import pytest
 
-from grokking_book import modular, reasoning
+from grokking_book import inventory, modular, reasoning
 from grokking_book.cli import chapters
 from grokking_book.core import InputError, get_run
 from grokking_book.errors import ChapterError
@@ -115,8 +115,10 @@ def test_a_rerun_cannot_overwrite_the_book():
 @pytest.mark.slow
 @pytest.mark.parametrize("source", CHAPTERS, **by_name)
 def test_a_chapter_runs_from_nothing_at_quick_scale(source, tmp_path):
+    _, jobs = chapters.would_make(source.stem, {"scale": "quick"})
     chapters.rerun(source.stem, {"scale": "quick"}, tmp_path / "out")
     assert re.search(r"Training \w+-\w{12} on", shown(tmp_path / "out"))
+    assert {entry.key for entry in inventory.entries()} == {job.config.key for job in jobs}
 
 
 @pytest.mark.slow

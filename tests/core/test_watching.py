@@ -32,11 +32,12 @@ def test_each_evaluation_is_logged_shown_and_passed_to_the_callback(config, runs
     assert f"ood_test/last_shot {run.metrics['ood_test/last_shot']:.3f}" in capsys.readouterr().err
 
 
-def test_a_stopped_run_can_be_used_and_then_resumes_exactly(config, call):
+def test_a_stopped_run_can_be_used_and_then_resumes_exactly(config, call, tmp_path):
     stopped = get_run(config, callback=lambda row: row["step"] == 20)
     assert (stopped.finished, stopped.history["step"], find_run(config)) == (False, [0, 10, 20], None)
     weights = stopped.model().embed.weight
-    assert "at step 20 of 30" in call("show", config.key)[1]
+    assert "at step 20 of 30" in call("show --plot curves.svg", config.key)[1]
+    assert "(unfinished)" in (tmp_path / "curves.svg").read_text()
     assert call("predict", config.key, stdin=b"1 2")[0] == 0
     stopped.measurement("shots")
     resumed = get_run(config)

@@ -6,7 +6,7 @@ import sys
 import typer
 
 from ..errors import ChapterError, DivergedError, InputError
-from . import book, models, sweeps
+from . import book, housekeeping, models, sweeps
 
 app = typer.Typer(
     add_completion=False,
@@ -21,6 +21,8 @@ for command in (
     models.train,
     models.show,
     models.predict,
+    housekeeping.runs,
+    housekeeping.rm,
     sweeps.sweep,
     sweeps.retrain,
     sweeps.ship,

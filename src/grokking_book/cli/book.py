@@ -16,10 +16,11 @@ def run(
     ],
     file: Annotated[Path | None, Option("--file", "-f", help="A YAML file of parameters; -p overrides it.")] = None,
     out: Annotated[Path, Option(help="The folder for the .ipynb and .html.")] = Path("reruns"),
+    dry_run: Annotated[bool, Option("--dry-run", help="List what would train, with the total time.")] = False,
 ) -> None:
     """Execute a chapter with your own parameters."""
     from ..core.yamlfile import read_mapping
-    from .chapters import rerun
+    from .chapters import describe, rerun
 
     pairs, names = [], []
     while words:  # typer has no option that both repeats and takes two values
@@ -33,7 +34,11 @@ def run(
             words = words[2:]
     if len(names) != 1:
         raise InputError(f"Expected one chapter, not {' '.join(names)!r}. Set parameters with -p NAME VALUE.")
-    for path in rerun(names[0], (read_mapping(file) if file else {}) | named_once(pairs), out):
+    parameters = (read_mapping(file) if file else {}) | named_once(pairs)
+    if dry_run:
+        print(describe(names[0], parameters))
+        return
+    for path in rerun(names[0], parameters, out):
         print(path)
 
 

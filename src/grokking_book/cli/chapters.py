@@ -17,10 +17,14 @@ import nbformat
 import papermill
 from nbformat import NotebookNode
 
+from ..core.cost import duration
 from ..core.files import write_bytes
+from ..core.jobs import Job
 from ..core.progress import say
+from ..core.study import Study
 from ..core.yamlfile import parse_value, refuse_ambiguous
 from ..errors import ChapterError, InputError, unknown
+from .common import columns
 
 _PACKAGE = Path(__file__).parents[1]
 BOOK = (
@@ -94,23 +98,56 @@ def _tidy(notebook: NotebookNode) -> NotebookNode:
     return notebook
 
 
-def rerun(chapter: str, parameters: Mapping[str, Any], out: Path) -> tuple[Path, Path]:
-    """Execute a chapter into `out`, and return its notebook and page. Bad values are refused first."""
-    source = find_chapter(chapter)
-    notebook = read_source(source)
+def _checked(notebook: NotebookNode, parameters: Mapping[str, Any]) -> tuple[dict[str, Any], Study | None]:
+    """The parameters in their types, and the study that the chapter makes of them."""
     declared, given = defaults(notebook), {}
     for name, value in parameters.items():
         if name not in declared:
             raise unknown("parameter", name, declared)
         given[name] = parse_value(value) if isinstance(value, str) and not isinstance(declared[name], str) else value
 
-    def check(changes: dict[str, Any]) -> None:
+    def check(changes: dict[str, Any]) -> Study | None:
         """The chapter's own check, run here so that a bad value need not wait for a kernel."""
+        names = declared | given | changes
         for code in _tagged(notebook, "check"):
-            exec(code, declared | given | changes)
+            exec(code, names)
+        return names.get("study")
 
     refuse_ambiguous(given, check)
-    check({})
+    return given, check({})
+
+
+def would_make(chapter: str, parameters: Mapping[str, Any]) -> tuple[Study, list[Job[Any, Any]]]:
+    """A chapter's study, and the jobs that executing the chapter would do."""
+    source = find_chapter(chapter)
+    _, study = _checked(read_source(source), parameters)
+    if not (study and source.stem[:2].isdigit()):
+        raise InputError(f"--dry-run is for the numbered chapters, and {source.stem} is not one.")
+    return study, study.would_make(int(source.stem[:2]))
+
+
+def describe(chapter: str, parameters: Mapping[str, Any]) -> str:
+    """A line for each run that a chapter would train, with what tells it from the others, and the total time."""
+    study, jobs = would_make(chapter, parameters)
+    if not jobs:
+        return "0 runs to train: all that the chapter needs is stored."
+    flat, seconds = [job.config.flat() for job in jobs], [job.seconds(study.device) for job in jobs]
+    names = dict.fromkeys(("seed", "family", "condition", "model", *study.settings))
+    varied = [name for name in names if len({str(one[name]) for one in flat if name in one}) > 1]
+    labels = [" ".join(f"{name}={one[name]}" for name in varied if name in one) for one in flat]
+    rows = [
+        [job.config.key, label, f"about {duration(time)}"]
+        for job, label, time in zip(jobs, labels, seconds, strict=True)
+    ]
+    total = f"about {duration(sum(seconds))} in total on {study.device}{''.join({job.caveat for job in jobs})}"
+    return "\n".join([*columns(rows), f"{len(jobs)} run{'s' * (len(jobs) > 1)} to train: {total}."])
+
+
+def rerun(chapter: str, parameters: Mapping[str, Any], out: Path) -> tuple[Path, Path]:
+    """Execute a chapter into `out`, and return its notebook and page. Bad values are refused first."""
+    source = find_chapter(chapter)
+    notebook = read_source(source)
+    given, _ = _checked(notebook, parameters)
     if out.resolve() == BOOK.resolve():
         raise InputError(f"--out {out} would overwrite the book's own notebook. Choose another folder.")
     existing = next(folder for folder in (out.absolute(), *out.absolute().parents) if folder.exists())

@@ -26,6 +26,12 @@ def table(rows: dict[str, Any]) -> str:
     return "\n".join(f"{name:{width}}  {value}" for name, value in shown.items())
 
 
+def columns(rows: list[list[str]]) -> list[str]:
+    """A line for each row, with the cells lined up."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
 def named_once(pairs: list[tuple[str, str]]) -> dict[str, str]:
     values: dict[str, str] = {}
     for name, text in pairs:

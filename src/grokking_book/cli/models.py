@@ -28,6 +28,17 @@ def _run_table(run: "Run") -> str:
     return f"{rows}\n\nWarning: {run.missed_stage}" if run.missed_stage else rows
 
 
+def _plotted(name: str, file: Path) -> "Run":
+    from ..display import learning_curves
+    from ..display.figure import file_for
+    from ..lookup import open_run
+
+    file_for(file)  # so that a bad name is refused before anything trains
+    run = open_run(name)
+    learning_curves(run).save(file)
+    return run
+
+
 def recipes(as_json: Json = False) -> None:
     """List the named configs."""
     from ..catalogue import RECIPES
@@ -85,15 +96,19 @@ def train(
     report(trained.summary(), as_json, _run_table(trained))
 
 
-def show(name: RunName, as_json: Json = False) -> None:
-    """Print a run's settings and final metrics; with --json, its splits too."""
+def show(
+    name: RunName,
+    as_json: Json = False,
+    plot: Annotated[Path | None, Option(metavar="FILE", help="Save its curves as .pdf, .svg, .png or .csv.")] = None,
+) -> None:
+    """Print a run's settings and latest metrics; with --json, its splits too."""
     from ..core.files import plain
     from ..core.store import Run
     from ..lookup import result_of
     from ..modular import load_checkpoint
 
     with redirect_stdout(sys.stderr):
-        found = result_of(name)
+        found = _plotted(name, plot) if plot else result_of(name)
         described = found.task.describe() if isinstance(found, Run) and found.has_task else {}
     if isinstance(found, Path):
         model = load_checkpoint(found)

@@ -36,10 +36,15 @@ class Study(study.Study):
     def runs(self, configs: Iterable[JobConfig], weights: bool = False) -> list[Any]:
         """With a GPU, this also stores the models' measurements, which a figure would take on the CPU."""
         runs = super().runs(configs, weights)
-        for run in runs if weights and self.device.type != "cpu" else ():
+        for run in runs if self._planned is None and weights and self.device.type != "cpu" else ():
             for name in run.task.measurements():
                 run.measurement(name, device=self.given.device)
         return runs
+
+    def ask(self, chapter: int) -> None:
+        self.seeded("regression", weights=True)
+        for role, model in self._declared.items():
+            self.single(role, weights=model.ships == "weights")
 
     def _cannot_judge(self) -> str | None:
         four = self.given.n_bases in (None, 4)
@@ -104,6 +109,12 @@ class LanguageStudy(study.Study):
             family: [self.record(experiment) for experiment in self._checkpoints(family)]
             for family in (self.families if self.given.checkpoints else ())
         }
+
+    def ask(self, chapter: int) -> None:
+        for condition in self.conditions:
+            self.records(condition)
+        self.seeded("bitwise")
+        self.checkpoints()
 
     def _checkpoints(self, family: Family) -> Iterable[Experiment]:
         """A checkpoint is a folder, here or inside the first model's, or else a revision of that model."""

@@ -1,9 +1,10 @@
 """The runs behind a chapter: a paper's experiments, at a scale and with a reader's changes."""
 
 from collections.abc import Iterable, Mapping
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 from ..errors import InputError, unknown
 from .claims import Claim, NotRun, Result
@@ -39,6 +40,7 @@ class Study:
         self.models: dict[str, Any] = {role: getattr(one, given.scale) for role, one in self._declared.items()}
         self.roles, self._announced = list(roles or self.models), given.scale != "paper"
         self._results: dict[str, Any] = {}
+        self._planned: dict[str, Job[Any, Any]] | None = None
         self._own = getattr(given, "run", None)
         if self._own:
             self._check_own(self._own.config if isinstance(self._own, Run) else self._own)
@@ -62,10 +64,13 @@ class Study:
     def _stands_for(self, role: str, config: RunConfig) -> bool:
         return role in self.replaceable and config.task.kind == self.models[role].task.kind
 
+    def _replaced(self, role: str) -> bool:
+        return bool(self._own and self._stands_for(role, getattr(self._own, "config", self._own)))
+
     @cached_property
     def own(self) -> Run | None:
         """The reader's `run`, with its weights, if one was given."""
-        if isinstance(self._own, Run) and self._own.snapshots and not self.given.fresh:
+        if isinstance(self._own, Run) and (self._own.snapshots or not self._own.finished) and not self.given.fresh:
             return self._results.setdefault(self._own.key, self._own)
         return self._own and self.runs([getattr(self._own, "config", self._own)], weights=True)[0]
 
@@ -101,6 +106,9 @@ class Study:
         needs: Keep = "last" if weights else "metrics"
         wanted = [(config.key, Job.of(config)) for config in configs]
         missing = {key: job for key, job in wanted if not self._find(key, job, needs)}
+        if self._planned is not None:
+            self._planned |= missing
+            return [self._results[key] for key, _ in wanted]
         if missing and not self.train:
             raise NotRun(f"{len(missing)} of the runs that it needs are not stored.")
         if missing:
@@ -112,6 +120,20 @@ class Study:
             self._results[key] = job.get("last", fresh=self.given.fresh, device=self.given.device)
         return [self._results[key] for key, _ in wanted]
 
+    def ask(self, chapter: int) -> None:
+        """Ask for every run that a chapter and its claims use. A paper overrides this, for `would_make`."""
+        for role in self.roles:
+            self.seeded(role)
+
+    def would_make(self, chapter: int) -> list[Job[Any, Any]]:
+        """The jobs that a chapter would do. Nothing is made: a copy of the study is given None for each."""
+        rehearsal = copy(self)
+        vars(rehearsal).update({name: dict(value) for name, value in vars(self).items() if isinstance(value, dict)})
+        rehearsal._planned = {}
+        rehearsal.own  # noqa: B018 (which asks for the reader's run)
+        rehearsal.ask(chapter)
+        return list(rehearsal._planned.values())
+
     def _find(self, key: str, job: Job[Any, Any], needs: Keep) -> bool:
         """Whether a result is at hand. With `fresh`, only what this study made counts."""
         if not (self._results.get(key) and self._results[key].holds(needs)):
@@ -120,14 +142,14 @@ class Study:
 
     def seeded(self, role: str, weights: bool = False) -> list[Run]:
         """A role's run for each seed, or the reader's own alone."""
-        if self.own and self._stands_for(role, self.own.config):
-            return [self.own]
+        if self._replaced(role):
+            return [cast(Run, self.own)]
         return self.runs((self.config(role).set(seed=seed) for seed in self.seeds), weights)
 
     def single(self, role: str, weights: bool = False) -> Run:
         """A role's run for the first seed, or the reader's own."""
-        if self.own and self._stands_for(role, self.own.config):
-            return self.own
+        if self._replaced(role):
+            return cast(Run, self.own)
         return self.runs([self.config(role)], weights)[0]
 
     def series(self, name: str) -> dict[Any, list[Run]]:

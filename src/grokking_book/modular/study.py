@@ -112,6 +112,30 @@ class Study(study.Study):
         """A deep model on few tasks, trained long past its best step."""
         return self.single("transient")
 
+    def ask(self, chapter: int) -> None:
+        if self.alone:
+            return
+        opened = {
+            3: ("deep", "twin", "everyday"),
+            4: ("analysed", "deep", "twin", "plain"),
+            5: ("circles", "few_circles", "plain"),
+        }
+        for role in opened.get(chapter, ()):
+            self.subjects(role)
+        if chapter == 1:
+            self.single("live")
+        if chapter == 2:
+            for name in ("cell_grid", "shallow_cell_grid", "moduli", "plain_row", "depths", "deep_depths"):
+                self.series(name)
+            self.transient()
+        if chapter == 3:
+            self.every_seed("deep")
+        if chapter in (3, 4):
+            self.seeded("undirected")
+        if chapter == 5:
+            self.series("decays")
+            self.every_seed("circles")
+
     def _cannot_judge(self) -> str | None:
         reason = "A checkpoint does not record what it was trained on, so no claim is judged on it."
         return reason if self.checkpoint else super()._cannot_judge()

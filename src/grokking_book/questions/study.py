@@ -5,7 +5,7 @@ from functools import cached_property
 from ..core import study
 from ..core.store import Run
 from ..modular.subject import Subject
-from .experiments import ENCODERS, EXPERIMENTS, SETTINGS, SHAPES, Parameters, longer
+from .experiments import CURRICULA, ENCODERS, EXPERIMENTS, SETTINGS, SHAPES, Parameters, longer
 
 
 class Study(study.Study):
@@ -47,3 +47,14 @@ class Study(study.Study):
     def lines(self) -> dict[int, dict[int, list[Run]]]:
         """Every encoder's line, by its depth."""
         return {self.config(role).model.depth: self.line(role) for role in ENCODERS}
+
+    def ask(self, chapter: int) -> None:
+        self.seeded("analysed", weights=True)
+        self.single("memoriser", weights=True)
+        self.shapes()
+        self.longer("wide")
+        for role in CURRICULA:
+            self.cells(role)
+        for role in ENCODERS:
+            self.line(role)
+            self.sloped(role)

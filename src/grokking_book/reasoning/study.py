@@ -37,3 +37,12 @@ class Study(study.Study):
         """A role's run for the first seed, and its neighbours along one setting, in rising order."""
         configs = self.configs(f"{role} {setting}")
         return dict(zip(configs, self.runs(seeds[0] for seeds in configs.values()), strict=True))
+
+    def ask(self, chapter: int) -> None:
+        for role in ("composition", "comparison"):
+            self.seeded(role, weights=chapter == 7)
+        for name in EXPERIMENTS if chapter == 6 else ():
+            if name in self.models:
+                self.single(name, weights=name == "names")
+            else:
+                self.line(*name.split())
