@@ -139,3 +139,18 @@ def test_a_sweep_finds_the_file_beside_it_and_its_workers_import_it(call, file, 
     [row] = csv.DictReader((tmp_path / "grid.csv").read_text().splitlines())
     [config] = read_sweep(tmp_path / "work" / "grid.yml").configs()
     assert (row["run"], row["parent"], row["by"]) == (config.key, parent, "3")
+
+
+def test_another_modular_rule_is_listed_by_its_changes_and_a_chapter_asks_for_its_file(call, file):
+    file.write_text(
+        "from grokking_book import core, modular\n"
+        "class Shift(modular.ModularConfig):\n    kind = 'shift'\n    c: int = 1\n"
+        "    def rule(self, a, b, x, y): return a * x + b * y + self.c\n"
+        "RUN = core.RunConfig(task=Shift(eval_size=1)).set(steps=1, batch=2)"
+    )
+    key = train(call)["key"]
+    forget()
+    [row] = json.loads(call("runs --json")[1])
+    assert (row["recipe"], row["changes"]) == (str(file), {"c": 1, "eval_size": 1, "steps": 1, "batch": 2})
+    assert f"mine.py:{key}" in call("run 3 --dry-run -p run", key)[2]
+    assert call("run 3 --dry-run -p run", f"mine.py:{key}")[1].startswith("0 runs")

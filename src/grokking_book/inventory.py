@@ -80,8 +80,10 @@ def _of_run(run: Run) -> dict[str, Any]:
     alike = {name: one.config for name, one in RECIPES.items() if one.config.task.kind == config.task.kind}
     usual = {name: _settings(one.to_dict()) for name, one in alike.items()}
     defaults = {"seed": 0, **ModelConfig().model_dump(mode="json"), **TrainConfig().model_dump(mode="json")}
+    settings = _settings(config.to_dict())
+    defaults |= {name: settings.get(name) for name in (notes.unchanged if notes else ())}
     usual = usual or {(notes and notes.file) or config.task.kind: defaults}
-    changes = {name: _changes(_settings(config.to_dict()), settings) for name, settings in usual.items()}
+    changes = {name: _changes(settings, theirs) for name, theirs in usual.items()}
     nearest = min(changes, key=lambda name: len(changes[name]))
     progress = {"step": run.metrics["step"], "steps": config.train.steps}
     return progress | {"parent": config.parent and config.parent.key, "recipe": nearest, "changes": changes[nearest]}

@@ -17,6 +17,7 @@ class TaskNotes(Settings):
     key: str
     shape: Shape | None = None
     main_metric: str | None = None
+    unchanged: tuple[str, ...] = ()  # the settings that it has from one of the library's tasks, at their defaults
     file: str | None = None  # for messages only: it is never imported
     digest: str | None = None
 

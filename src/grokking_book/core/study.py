@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, ClassVar, Self, cast
 
 from ..errors import InputError, unknown
+from .absent import AbsentConfig
 from .claims import Claim, NotRun, Result
 from .config import JobConfig, Recipe, RunConfig
 from .cost import duration
@@ -55,6 +56,8 @@ class Study:
 
     def _check_own(self, config: RunConfig) -> None:
         """Refuse a run of the reader's that the chapter cannot show."""
+        if isinstance(config, AbsentConfig):
+            config.task.build()  # which says how to name the task's file
         if self.changes:
             raise InputError(f"`run` has its own settings, so {next(iter(self.changes))} cannot apply. Leave one out.")
         if not any(self._stands_for(role, config) for role in self.replaceable):

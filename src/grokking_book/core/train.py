@@ -97,7 +97,15 @@ class Trainer:
         inherit(config, self.folder)
         if is_own(type(config.task)) and not ((self.folder / NOTES).exists() and (self.folder / CHECKPOINT).exists()):
             file, digest = SOURCES.get(type(config.task), (None, None))
-            notes = TaskNotes(key=config.key, shape=task.shape, main_metric=task.main_metric, file=file, digest=digest)
+            counted = config.task.model_dump(exclude_defaults=True) | config.task._own_settings()
+            notes = TaskNotes(
+                key=config.key,
+                shape=task.shape,
+                main_metric=task.main_metric,
+                unchanged=tuple(name for name, _ in config.task if name not in counted),
+                file=file,
+                digest=digest,
+            )
             write_json(self.folder / NOTES, notes.model_dump(mode="json"), indent=1)
 
     def _begin(self) -> None:
@@ -107,7 +115,7 @@ class Trainer:
             self.state.stage = min(parent.stages, self.stepper.task.stages)
             self.state.stage_ends = [0] * self.state.stage
             skipped = f", past {self.state.stage} of {self.stepper.task.stages} curriculum stages"
-            say(f"Starting from {parent.key}{skipped if self.stepper.task.stages else ''}.")
+            say(f"Starting from {parent.key}{skipped if self.state.stage else ''}.")
         self._log("w")
         self._record(None)
         self._checkpoint()
