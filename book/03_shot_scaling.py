@@ -103,7 +103,7 @@ Text(
 # %% [markdown]
 # Look at which black line the coloured ones follow. A model on the dashed line is waiting for an example on the query's own line. One that climbs above it is getting something from the other examples too.
 #
-# With the default settings, **two blocks stay near ratio matching, and four climb most of the way to regression**. That is the result that the paper is known for. We look at the simpler model first, and then at what it took to get the other.
+# With the default settings, **four blocks climb most of the way to regression, and two stay near ratio matching**, though one seed of the three gets a little way above it. That is the result that the paper is known for. We look at the simpler model first, and then at what it took to get the other.
 #
 # ## Two blocks
 #
@@ -241,14 +241,15 @@ table(
 ) if trained else None
 
 # %% [markdown]
-# With the default settings, only the model that has both the depth and the directions leaves the other two far behind on unmatchable queries. Neither is enough alone, at this budget. That does not show that two blocks could never do it, or that four could not find it unaided in time, as the paper's do.
+# With the default settings, only the model that has both the depth and the directions solves most unmatchable queries on every seed. But two blocks are not barred from it: on seed 0 they learn well over half. So depth makes regression reliable here, and is not strictly needed. @@UNDIRECTED@@
 #
 # The last column is the hardest test, where the examples' inputs are new as well. [Chapter 4](04_skill_decomposition.ipynb) asks how the model does it.
 
 # %% tags=["remove-cell"]
 if study.as_shipped and trained:  # what the prose says of the shipped runs
     beyond = [final(runs, "ood_query/unmatchable") for runs in trained.values()]
-    assert beyond[0].min() > max(beyond[1].max(), beyond[2].max()) + 0.25
+    assert beyond[0].min() > max(beyond[1].max(), beyond[2].max())
+    assert sorted(beyond[1] > 0.5) == [False, False, True]
     matching = float(by_oracle["ratio matching"])
     assert (abs(twin_scores - matching) < 0.15).all()
     assert (deep_scores > (1 + matching) / 2).all()
@@ -283,7 +284,7 @@ table(
 #
 # ## What we found
 #
-# With the default settings, two blocks do ratio matching and little else. Four blocks go on to regression, as the paper's do, though only when they are taught. [Chapter 4](04_skill_decomposition.ipynb) opens both up.
+# With the default settings, two blocks do ratio matching and, as a rule, little else. Four blocks go on to regression, as the paper's do, though only when they are taught. [Chapter 4](04_skill_decomposition.ipynb) opens both up.
 
 # %% tags=["remove-input"]
 missed_stages(study.used, "depth")

@@ -17,7 +17,7 @@
 #
 # The first two make ratio matching. All three make regression. Which does a model have, and where are they kept?
 #
-# To see, fix an unseen task and some examples, and ask *every* possible query. The slider adds examples. The rows are the two-block and four-block twins of [chapter 3](03_shot_scaling.ipynb), and a two-block model at the paper's own modulus.
+# To see, fix an unseen task and some examples, and ask *every* possible query. The slider adds examples. The rows are the two-block and four-block twins of [chapter 3](03_shot_scaling.ipynb).
 
 # %% tags=["setup", "remove-cell"]
 # Find the library: installed, in a checkout above this folder or, in Colab, in a new clone.
@@ -80,24 +80,34 @@ shallow = study.subjects("analysed")
 first, both = shallow[0], study.compared("analysed", "deep")
 
 # %% tags=["remove-input"]
-stops = sorted({min(shots, first.data.shots) for shots in (1, 2, 3, 5, 9, 31)})
-everyone = study.compared("twin", "deep", "analysed")
+deep = study.subjects("deep")
+twins = [deep] if study.alone else [study.subjects("twin"), deep]
+stops = sorted({min(shots, deep[0].data.shots) for shots in (1, 2, 3, 5, 7, 9)})
 explorer(
     "Examples",
-    {shots: figures.query_grids(everyone, shots) for shots in stops},
+    {shots: figures.grids_by_seed(twins, shots) for shots in stops},
+    start=len(stops) // 2,
+)
+
+# %% [markdown]
+# Each example lights up one line through the origin, which wraps round the grid and so looks like a scatter. Those are the black squares. Sparse green is luck, at a rate of $1/p$. Green that fills the gaps is regression.
+#
+# With the default settings, **four blocks fill the square, and two mostly light a few lines**. The exception is the two-block model of seed 0, which has picked up part of the skill.
+#
+# At the paper's own modulus the lines are easier to see. Here is a two-block model there, beside ratio matching.
+
+# %% tags=["remove-input"]
+stops = sorted({min(shots, first.data.shots) for shots in (1, 2, 4, 8, 13, 31)})
+explorer(
+    "Examples",
+    {shots: figures.query_grids([first], shots) for shots in stops},
     start=len(stops) // 2,
 )
 
 # %% tags=["remove-input"]
-Text(
-    f"The rows are {'; '.join(subject.label for subject in everyone)}. Each stops at the longest context that it was trained on. {study.caveat()}"
-)
+Text(f"This is the model that we call {first.label}. {study.caveat()}")
 
 # %% [markdown]
-# Each example lights up one line through the origin, which wraps round the grid and so looks like a scatter. The right-hand column is the one to watch. Sparse green is luck, at a rate of $1/p$. Green that fills every gap is regression.
-#
-# With the default settings, **two blocks light a few lines, and four fill the square**. Each row is a single context, though, so we will average over many.
-#
 # ## The three skills, by hand
 #
 # Modulo 7 the powers of 3 are $1, 3, 2, 6, 4, 5$: every number but zero. So each of those has a *logarithm*, the power that gives it. [Chapter 5](05_circle_of_circles.ipynb) has more on this.
@@ -180,7 +190,6 @@ table(
 # Here is that vote, on the clocks of [chapter 5](05_circle_of_circles.ipynb), where dividing is turning back and agreement is a long sum of hands.
 
 # %% tags=["remove-input"]
-deep = study.subjects("deep")
 Text(f"```python\n{inspect.getsource(voting.written_vote)}```")
 
 # %% [markdown]
@@ -203,15 +212,22 @@ Text(
 ) if linear else None
 
 # %% [markdown]
-# @@RIVALS@@
-#
+# With the default settings the model is neither. It has no chosen pair: about half of its right answers survive a lie anywhere, and it gets better with every example after the second. But it is far more fragile than the vote, and with several lies it does little better than solving from two. It pools its examples, and pools them noisily.
+
+# %% tags=["remove-cell"]
+if study.as_shipped and not study.alone:  # what the prose says of the shipped runs
+    lied = np.array([found["accuracy"]["model"][2] for found in rivals])
+    assert (rests[:, 0] > 0.35).all()
+    assert (lied < 0.85).all()
+
+# %% [markdown]
 # Next we look inside. Take two prompts with the same inputs and different tasks, and copy some states from one into the other. If the answer becomes the donor's, those states carried the task.
 
 # %% tags=["remove-input"]
 figures.transplants(deep) if linear else None
 
 # %% [markdown]
-# With the default settings, the task sits in the examples' $z$ tokens after block 1, and reaches the query's $y$ over the next two blocks. So if there are channels, they are at one of those tokens. At each we fit a linear *clock* for the channel of the task's own direction. Then we turn it one step, which should multiply the answer by the logarithm's base. The slope $z/x$, which ratio matching uses, shows what the same method finds when something is there.
+# With the default settings, the task sits in the examples' $z$ tokens after block 1, and reaches the query's $y$ bit by bit over the other three. So if there are channels, they are at one of those tokens. At each we fit a linear *clock* for the channel of the task's own direction. Then we turn it one step, which should multiply the answer by the logarithm's base. The slope $z/x$, which ratio matching uses, shows what the same method finds when something is there.
 
 # %% tags=["remove-input"]
 sites = [subject.measure("channels") for subject in deep if linear]
@@ -244,8 +260,15 @@ table(
 ) if linear else None
 
 # %% [markdown]
-# @@CHANNELS@@
-#
+# With the default settings, **the channels are not there**, at least not as clocks in the residual stream. Each example's slope can be read at its $z$ token, as in a two-block model, and turning it moves some of the answers. A channel is read poorly and steers almost nothing. So the model starts from ratio matching's lines and slopes, and combines them in a code that we have not cracked. That is a good problem to take home.
+
+# %% tags=["remove-cell"]
+if study.as_shipped and not study.alone:  # what the prose says of the shipped runs
+    for rows in sites:
+        assert max(row["turned"] for row in rows if row["clock"] == "channel") < 0.15
+        assert max(row["read"] for row in rows if row["clock"] == "slope") > 0.8
+
+# %% [markdown]
 # ## Where the heads look
 #
 # To rescale, a model must first gather each example's $x$, $y$ and $z$ in one place, and then find the example on the query's line. Both are jobs for attention.

@@ -83,7 +83,7 @@ Text(
 # |---|---|
 # | [1. A rule that is never shown](01_task_construction.ipynb) | What is the task, and how would you solve it? Ends by training a model live. |
 # | [2. When does it learn the rule?](02_phase_transitions.ipynb) | How many tasks does it take before the rule beats memorising? |
-# | [3. How many examples does it need?](03_shot_scaling.ipynb) | Which algorithm is it running, judged from outside? |
+# | [3. How many examples does it need?](03_shot_scaling.ipynb) | Which algorithm is it running, and what does depth add? |
 # | [4. Taking the algorithm apart](04_skill_decomposition.ipynb) | Which heads and neurons do which step? |
 # | [5. The circle of circles](05_circle_of_circles.ipynb) | How does it represent numbers? |
 #

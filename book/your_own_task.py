@@ -9,9 +9,9 @@
 # %% [markdown]
 # # Bring your own task
 #
-# A task is two small classes: its settings, and where its batches come from. The library supplies the model, the training loop, stored runs and the probes.
+# This page is a small piece of research, from a question to a saved figure. It takes about a minute on a laptop.
 #
-# Here is a rule that none of the papers uses: $z = ax + by + c \bmod p$, with a new $(a, b, c)$ for every sequence of eight examples. We start with $p = 2$.
+# **The question.** In chapters 1 to 5, a model solves $z = ax + by$ by rescaling an example. Rescaling also works for $z = ax^k + by^k$: multiply the inputs by $c$, and $z$ is multiplied by $c^k$. Is a higher power harder to learn?
 
 # %% tags=["setup", "remove-cell"]
 # Find the library: installed, in a checkout above this folder or, in Colab, in a new clone.
@@ -36,67 +36,97 @@ if not getattr(importlib.util.find_spec("grokking_book"), "origin", None):
             raise SystemExit(f"Cannot clone {REPOSITORY} (status {error}). Is it public?")
     sys.path.append(str((found or clone) / "src"))
 
+# %% tags=["remove-cell"]
+import os
+import tempfile
+
+folder = tempfile.TemporaryDirectory()  # for the files that this page writes
+os.chdir(folder.name)
+
+# %% [markdown]
+# ## Write the file
+#
+# A rule is one method. The settings that we do not mention come from the recipe `modular-quick`, where $p = 7$. Its curriculum is judged on ratio matching, which our rule does not have, so we write a simpler one that goes by the clock.
+
 # %%
-import torch
-from grokking_book import core
+Path("powers.py").write_text("""
+from grokking_book import core, modular
 
+class Powers(modular.ModularConfig):
+    kind = "powers"  # how a stored run finds this class again
+    k: int = 2
 
-class AffineTask(core.Task):
-    answers = slice(1, None, 3)  # the loss reads the output at each y
+    def rule(self, a, b, x, y):
+        return a * x**self.k + b * y**self.k
 
-    def __init__(self, p):
-        self.p, self.shape = p, core.Shape(inputs=p, outputs=p, context=23)
-
-    def draw(self, size, generator):
-        a, b, c, *xy = torch.randint(self.p, (5, size, 8), generator=generator)
-        z = (a[:, :1] * xy[0] + b[:, :1] * xy[1] + c[:, :1]) % self.p
-        return torch.stack([*xy, z], -1).flatten(1)[:, :-1], z, c[:, 0]
-
-    def batch(self, size, stage, generator):
-        return core.Batch(*self.draw(size, generator)[:2])
-
-    def evaluate(self, model, final):
-        tokens, z, _ = self.draw(500, torch.Generator().manual_seed(1))
-        return {"accuracy": (model(tokens)[:, -1].argmax(-1) == z[:, -1]).float().mean()}
-
-
-class Affine(core.TaskConfig):
-    kind = "affine"  # how a stored run finds this class again
-    p: int = 2
-
-    def build(self):
-        return AffineTask(self.p)
-
+quick = modular.RECIPES["modular-quick"].config.set(steps=500, evaluations=10, snapshots=[])
+stages = [dict(lines=n, skew=1, gate=None, deadline=d) for n, d in ((1, 0.4), (3, 0.7))]
+task = Powers(**dict(quick.task) | {"curriculum": stages})
+POWERS = core.RunConfig(task=task, model=quick.model, train=quick.train)
+""")  # fmt: skip
 
 # %% [markdown]
-# Train it. `roles=3` tells the model which tokens are $x$, $y$ and $z$. This takes some seconds, and the run is stored, so a second time is instant.
+# ## Watch it train
+#
+# `powers.py:POWERS` now works wherever a recipe does, as in `grokking-book train powers.py:POWERS`. In Python, a callback is given each evaluation, and could stop the run by returning `True`. In Jupyter the curves also draw themselves as it goes.
 
 # %% tags=["nbval-ignore-output"]
-config = core.RunConfig(task=Affine()).set(roles=3, optimizer="muon", lr=5e-3, steps=600)
-run = core.get_run(config, device="cpu")
+from grokking_book import core, display, lookup, modular, sweep
+from grokking_book.modular import figures
+
+metric, seen = "ood_train/last_shot", []  # accuracy on unseen tasks
+config = lookup.config_of("powers.py:POWERS")
+first = core.get_run(config, fresh=True, callback=lambda row: seen.append(row[metric]))
+display.percent(seen)
 
 # %% [markdown]
-# Has it worked out the constant $c$? Fit a probe to each layer's state at the last query, and test it on other sequences.
+# ## Sweep the power
+#
+# This is what `grokking-book sweep powers.yml` does. It trains the runs that are missing, one to a core, and writes their results to a table.
 
 # %% tags=["nbval-ignore-output"]
-tokens, _, c = run.task.draw(2000, torch.Generator().manual_seed(3))
-layers = core.states(run.model(), tokens)[:, :, -1]  # the embedding, then each block
-read = [core.probe((at[:1000], c[:1000]), (at[1000:], c[1000:])) for at in layers]
-run.metrics["accuracy"], read
+Path("powers.yml").write_text("recipe: powers.py:POWERS\ngrid: {k: [1, 2, 3]}")
+sweep.run_sweep(sweep.read_sweep(Path("powers.yml")), Path("powers.csv"))
+runs = {f"k = {k}": core.get_run(config.set(k=k)) for k in (1, 2, 3)}
+display.learning_curves(runs, metric)
 
 # %% tags=["remove-input"]
-from grokking_book.display import Text
-
-Text(
-    f"Chance is a half for both. The model answers **{'over' if run.metrics['accuracy'] > 0.75 else 'at most'} 75%** of "
-    f"the last queries. The probe reads $c$ **{'better' if max(read[1:]) > read[0] + 0.1 else 'no better'}** after a block "
-    "than from the embedding, which holds only the query's own $y$ and so serves as the control."
+ends = [run.metrics[metric] for run in runs.values()]
+display.Text(
+    f"On unseen tasks, the cube ends **{'above' if ends[2] > ends[0] else 'no higher than'}** the linear rule."
 )
 
 # %% [markdown]
+# If the higher powers are easier, there is a plain reason. Modulo 7 a square takes only four values and a cube only three, so many inputs are the same input in disguise. To ask about the power alone, you would choose one that loses nothing, such as $k = 5$, and run several seeds.
+#
+# ## Continue the best run
+#
+# Would it go on improving? On the command line this is `grokking-book train --from powers.py:KEY --set steps=300`.
+
+# %% tags=["nbval-ignore-output"]
+best = max(runs.values(), key=lambda run: run.metrics[metric])
+longer = core.get_run(core.start_from(best).set(steps=300, lr=2e-3))
+display.learning_curves(longer, metric, "ood_test/last_shot")
+
+# %% [markdown]
+# ## Open it up, and save a figure
+#
+# The figures of chapters 2 to 5 take your runs, and follow your rule. Here is the query grid. Ratio matching does not apply, so the oracle beside it is the Bayes-optimal one.
+
+# %% tags=["nbval-ignore-output"]
+grid = figures.query_grids([modular.Subject("my rule", longer)], shots=5)
+grid.save("grid.pdf")  # or .svg, .png, or .csv for its numbers
+grid
+
+# %% [markdown]
+# To take the run through a whole chapter, give its key, which `grokking-book runs` lists:
+#
+# ```console
+# $ grokking-book run 5 -p run powers.py:KEY
+# ```
+#
 # ## Where to go from here
 #
-# - **Hold something out.** This model trains on all eight rules, so it may simply know them all. [Chapter 1](01_task_construction.ipynb) shows how to test for more than that. Make any split with `numpy.random.RandomState`, whose stream never changes.
-# - **Change a setting.** `config.set(p=3, depth=4)` is another run, with its own folder. Expect a long plateau at a larger $p$, which is why chapter 1 has a curriculum. The folder's name depends on the settings and not on your code, so pass `fresh=True` after you edit the task.
-# - **Use a GPU.** Make the batch on `generator.device`, and move the test to `model.device`.
-# - **Add a curriculum, or another loss.** See `Task` in the [reference](guide/reference.md).
+# - **Map its phases.** Sweep `n_tasks` and `alpha`, and give `modular.figures.phase_diagram` a list of runs for each pair.
+# - **Change a setting.** `config.set(p=11, depth=4)` is another run, with its own key, and so is an edited default. The key does not cover your code: if that changes you are told, and `fresh=True` trains again.
+# - **Leave arithmetic behind.** [The library](guide/library.md#a-task-from-nothing) shows a task with its own batches, and [Export](guide/export.md) takes a model to TransformerLens.

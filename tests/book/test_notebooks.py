@@ -101,7 +101,7 @@ def test_a_rerun_that_diverges_keeps_its_notebook_and_leaves_the_book_alone(comm
     assert {path: path.stat().st_mtime_ns for path in chapters.BOOK.rglob("*")} == before
 
 
-def test_the_guides_own_task_takes_under_forty_lines():
+def test_the_guides_own_research_takes_under_forty_lines():
     cells = chapters.read_source(chapters.find_chapter("your_own_task")).cells
     seen = [cell.source for cell in cells if cell.cell_type == "code" and "remove" not in str(cell.metadata)]
     assert 20 < sum(len(code.splitlines()) for code in seen) < 40
