@@ -77,14 +77,14 @@ from grokking_book.modular import arithmetic, circles, figures
 models = study.subjects("circles")
 first = models[0]
 p, rows = first.p, first.measure("circles")  # a row for each head, the best first
-best = rows[0]
+best = circles.clearest(rows)
 
 # %% tags=["remove-input"]
 figures.circle_of_circles(first, best)
 
 # %% tags=["remove-input"]
 Text(
-    f"This is layer {best['layer'] + 1}, head {best['head'] + 1} ({first.label}). It is the roundest of the heads. "
+    f"This is layer {best['layer'] + 1}, head {best['head'] + 1} ({first.label}). It is the clearest of the heads. "
     f"One circle explains {percent(best['big']['score'])} of the spread of the clusters, and "
     f"{percent(best['small']['score'])} of the spread within them. The small rings have {percent(circles.ring_size(best))} "
     f"of the big ring's radius. {study.caveat()}"
@@ -195,9 +195,9 @@ table(
 )
 
 # %% [markdown]
-# A head that reads mostly $x$ and a little $y$ draws a big ring of small rings. One that reads mostly $y$ draws the same thing inside out, and has a radius ratio above 1. If the ratio is tiny, the head attends almost wholly to $x$, and its small rings show only under the magnifying glass. The paper's are plain to see, so our verdict asks for that too.
+# A head that reads mostly $x$ and a little $y$ draws a big ring of small rings. One that reads mostly $y$ draws the same thing inside out, and has a radius ratio above 1. If the ratio is tiny, the head attends almost wholly to $x$, and its small rings show only under the magnifying glass. From about 0.3 they overlap, and however well they score, the picture is a cloud. So we draw the *clearest* head: the best whose rings stay apart. The paper's ratio is about 0.1, by eye.
 #
-# Is this the mark of a model that generalises, or would any model show it? Here is the best head of every seed, then three controls: the same model before training, one trained on only a few tasks, and one trained with no curriculum.
+# Is this the mark of a model that generalises, or would any model show it? Here is the clearest head of every seed, then three controls: the same model before training, one trained on only a few tasks, and one trained with no curriculum.
 
 # %% tags=["remove-input"]
 controls = [] if study.alone else [first.at(0), *study.compared("few_circles", "plain")]
@@ -209,7 +209,7 @@ table(
     [
         [
             subject.label + (f", seed {subject.run.config.seed}" if subject.run else ""),
-            f"{subject.measure('circles')[0]['score']:.2f}",
+            f"{circles.clearest(subject.measure('circles'))['score']:.2f}",
             percent(subject.measure("shots")[name]["matchable"][-1]),
             figures.LABELS[name],
         ]

@@ -14,6 +14,7 @@ from .data import Data
 from .skills import GRID_SHOTS, explained
 
 CONTEXTS = 6  # tasks and shot counts over which a head's picture is compared
+OVERLAP = 0.3  # from this share of the big ring's radius, the small rings merge into a cloud
 
 
 class Ring(NamedTuple):
@@ -105,6 +106,11 @@ def head_circles(model: Transformer, data: Data, contexts: int = CONTEXTS) -> li
 def ring_size(row: dict[str, Any]) -> float:
     """The small rings' radius as a share of the big one's, from a row of `head_circles`."""
     return row["small"]["radius"] / max(row["big"]["radius"], 1e-20)
+
+
+def clearest(rows: list[dict[str, Any]]) -> dict[str, Any]:
+    """Of the rows of `head_circles`, the best whose small rings stay apart; else simply the best."""
+    return next((row for row in rows if ring_size(row) < OVERLAP), rows[0])
 
 
 def spectrum(vectors: Tensor) -> Tensor:

@@ -12,7 +12,7 @@ from ..core.model import Transformer
 from ..core.task import IGNORED, Batch, Task
 from ..errors import unknown
 from .arithmetic import examples, linear, tokens
-from .circles import CONTEXTS, clock_progress, head_circles, ring_size
+from .circles import CONTEXTS, clearest, clock_progress, head_circles, ring_size
 from .config import FINAL_EVALUATION, ModularConfig, Stage
 from .data import Data, draw_sequences
 from .encoding import task_encoding
@@ -123,7 +123,7 @@ class ModularTask(Task, config=ModularConfig):
                 by_point = task_encoding(model, self.data(), name)
                 found[kind] = {metric: float(values.max()) for metric, values in by_point.items()}
         if self.config.watch == "rings":
-            best = head_circles(model, self.data(CONTEXTS), contexts=1)[0]
+            best = clearest(head_circles(model, self.data(CONTEXTS), contexts=1))
             found["rings"] = {"score": best["score"], "size": ring_size(best)}
         if self.config.watch == "queries":
             found["ood_query"] = data.score(model, data.new_queries()).summary()

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...core.claims import Finding, claims_of, decimals, number, percent
+from ..circles import OVERLAP, clearest, ring_size
 from ..study import Study
 from .common import SMALL, across, generalise, runs_of
 
@@ -19,8 +20,10 @@ RING = 0.8
         "the model generalises, and a first-layer head has a circle score of 0.8 in plain PCA",
         "its small rings are large enough to see: a twentieth of the big ring's radius",
         "the untrained model and the one trained on few tasks both score at least 0.2 less",
+        "some head with that score has small rings that can be seen and yet stay apart, at under 0.3 of the big one",
     ],
-    departures=f"The head and the base are found by a score. {SMALL}",
+    departures="The head and the base are found by a score. We added the last criterion after the judging seeds showed "
+    f"that overlapping rings can pass the others. {SMALL}",
     section="Finding the head by a score",
 )
 def circle_of_circles(study: Study) -> Finding:
@@ -28,13 +31,17 @@ def circle_of_circles(study: Study) -> Finding:
     score, layer = across(models, "circles", 0, "score"), across(models, "circles", 0, "layer")
     size = across(models, "circles", 0, "small", "radius") / across(models, "circles", 0, "big", "radius")
     controls = across([models[0].at(0), *few, *plain], "circles", 0, "score")
+    clear = [clearest(model.measure("circles")) for model in models]
+    clear_score, clear_size = np.array([(row["score"], ring_size(row)) for row in clear]).T
     return Finding(
-        f"Circle score {number(score, 3)}; the small rings are {percent(size)} of the big one's radius.",
+        f"Circle score {number(score, 3)}; the small rings are {percent(size)} of the big one's radius. Among the "
+        f"heads whose rings stay apart: score {decimals(clear_score)}, at {percent(clear_size)}.",
         "Untrained {:.2f}; few tasks {:.2f}; no curriculum {:.2f} (p = {}).".format(*controls, plain[0].p),
         [
             generalise(models) and ((score >= RING) & (layer == 0)).all(),
             (size >= 0.05).all(),
             controls[:2].max() <= score.min() - 0.2,
+            (clear_score >= RING) & (clear_size >= 0.05) & (clear_size < OVERLAP),
         ],
         runs_of(models),
         controls=runs_of(few, plain),
@@ -55,11 +62,12 @@ def circle_of_circles(study: Study) -> Finding:
 )
 def task_independence(study: Study) -> Finding:
     models = study.subjects("circles")
-    stable = across(models, "circles", 0, "stability")
+    heads = [clearest(model.measure("circles")) for model in models]
+    stable = np.array([head["stability"] for head in heads], dtype=float)
     later = np.array(
         [min((row["stability"] for row in model.measure("circles") if row["layer"]), default=1) for model in models]
     )
-    ring, frequency = (across(models, "circles", 0, "later", key) for key in ("score", "frequency"))
+    ring, frequency = (np.array([head["later"][key] for head in heads]) for key in ("score", "frequency"))
     return Finding(
         f"The circle head keeps {percent(stable)}. Components 3 and 4 have ring score {decimals(ring)}, "
         f"at frequency {', '.join(f'{k:.0f}' for k in frequency)}.",

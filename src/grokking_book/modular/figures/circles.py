@@ -17,7 +17,7 @@ from ...core.store import Run
 from ...display.axes import accuracy_axis, legend, training_curves
 from ...display.figure import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, SKY, WIDTH, canvas, picture
 from ..arithmetic import logarithms
-from ..circles import base_for, fourier_plane, head_outputs, nested_rings
+from ..circles import OVERLAP, base_for, clearest, fourier_plane, head_outputs, nested_rings
 from ..skills import GRID_SHOTS
 from ..subject import Subject
 from .common import QUERIES, set_curves
@@ -83,7 +83,7 @@ def _head(axes: Axes, outputs: Tensor, p: int, base: int | None = None, first: i
 
 
 def _best(subject: Subject, shots: int = GRID_SHOTS, index: int = 0) -> tuple[dict[str, Any], Tensor]:
-    best = subject.measure("circles")[0]
+    best = clearest(subject.measure("circles"))
     return best, head_outputs(subject.model, subject.data.grid(shots, index))[best["layer"], best["head"]]
 
 
@@ -159,7 +159,7 @@ def circle_of_circles(subject: Subject, best: dict[str, Any], first: int = 0) ->
     return figure
 
 
-@picture("The head with the best circle score in each of several models, on its first two principal components.")
+@picture("The head with the clearest circles in each of several models, on its first two principal components.")
 def head_gallery(subjects: Sequence[Subject]) -> Figure:
     columns = min(3, len(subjects))
     rows = -(-len(subjects) // columns)
@@ -196,7 +196,7 @@ def head_over_contexts(subject: Subject, heads: Sequence[dict[str, Any]]) -> Fig
 )
 def circles_forming(final: Subject, step: int) -> Figure:
     assert final.run
-    now, best, p = final.at(step), final.measure("circles")[0], final.p
+    now, best, p = final.at(step), clearest(final.measure("circles")), final.p
     figure, (embedding, head, curve) = canvas(1, 3, 3.2, width_ratios=[1, 1, 1.2])
     base = base_for(best["big"]["frequency"], p)
     points, variance = pca(now.model.embed.weight.cpu(), 2)
@@ -228,11 +228,12 @@ def overview(subjects: Sequence[Subject]) -> Figure:
     "over training. Right: the circle score over training."
 )
 def ring_growth(by_decay: Mapping[float, Sequence[Run]], runs: Sequence[Run]) -> Figure:
-    """The head is whichever has the best circle score at that step. Its rings have a size only once it scores 0.8."""
+    """The head is the clearest at each step. Its size is drawn once its rings are round and apart."""
     figure, (decay, size, score) = canvas(1, 3, 3.1)
 
     def sizes(run: Run) -> np.ndarray:
-        return np.where(run.curve("rings/score") >= 0.8, run.curve("rings/size"), np.nan)
+        size = run.curve("rings/size")
+        return np.where((run.curve("rings/score") >= 0.8) & (size < OVERLAP), size, np.nan)
 
     for value, seeds in by_decay.items():
         decay.plot([value] * len(seeds), [run.metrics["rings/size"] for run in seeds], "o", color=PURPLE, ms=4)
