@@ -16,13 +16,13 @@ def scoring(*accuracies):
 def test_every_claim_is_judged_on_shipped_runs_without_training(runs_folder):
     results = catalogue.verdicts()
     assert [result.id for result in results] == [
-        f"{paper}{n + 1}" for paper, count in zip("GRCX", (16, 15, 15, 6), strict=True) for n in range(count)
+        f"{paper}{n + 1}" for paper, count in zip("GRCX", (16, 15, 15, 7), strict=True) for n in range(count)
     ]
     assert all(result.verdict != "not run" and result.value and result.control for result in results)
     assert all(
         result.seeds == [0, 1, 2] for result in results if result.id in ("G2", "G7", "G13", "R1", "R5", "R10", "C2")
     )
-    assert [(result.id[0], result.seeds) for result in results if result.ours] == [("X", [0, 1, 2])] * 6
+    assert [(result.id[0], result.seeds) for result in results if result.ours] == [("X", [0, 1, 2])] * 7
     assert not runs_folder.exists()
 
 

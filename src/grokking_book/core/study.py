@@ -46,9 +46,9 @@ class Study:
         if self._own:
             self._check_own(self._own.config if isinstance(self._own, Run) else self._own)
         changed = [role for role in self.roles if self.config(role) != self.models[role].set(seed=given.seed)]
-        #: Whether the models are those that ship, which the chapters' prose describes.
         stored = not changed and given.scale == "book" and given.seed < SEEDS and not given.fresh
-        self.as_shipped = stored and not self._own
+        #: Whether the models are those that ship, which the chapters' prose describes.
+        self.as_shipped = stored and not (self._own or given.n_seeds)
         if stored and not given.n_seeds:  # three seeds where they cost nothing, starting from the reader's
             self.seeds = [(given.seed + offset) % SEEDS for offset in range(SEEDS)]
         else:

@@ -101,7 +101,7 @@ class Study(study.Study):
 
     def every_seed(self, role: str) -> list[Run]:
         """The seeds' runs of `deep` or `circles`, and with the shipped ones those of two further seeds."""
-        further = self.series(f"{role}_further") if self.as_shipped and not self.given.n_seeds else {}
+        further = self.series(f"{role}_further") if self.as_shipped else {}
         return self.seeded(role) + [runs[0] for runs in further.values()]
 
     def plain_line(self) -> Line:
