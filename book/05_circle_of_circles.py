@@ -309,11 +309,19 @@ table(
 ) if runs else None
 
 # %% [markdown]
-# @@DECAY@@
-#
+# With the default settings, **the small rings grow with weight decay on most seeds**: from 2 to 4% of the big ring at the lowest decay, to 7 to 9% at the paper's. Seed 2 is the exception. There a second head draws the same picture with $x$ and $y$ exchanged, and the two seem to split the work, so that neither needs the other's number.
+
+# %% tags=["remove-cell"]
+if study.as_shipped and runs:  # what the prose says of the shipped runs
+    sizes = {run.config.seed: round(100 * run.metrics["rings/size"]) for run in runs}
+    assert sizes.pop(2) < 2
+    assert (min(sizes.values()), max(sizes.values())) == (7, 9)
+    assert set((100 * final(by_decay[0.4], "rings/size")).round()) == {2, 3, 4}
+
+# %% [markdown]
 # ## What we found
 #
-# With the default settings, the numbers sit on clocks of their logarithms, and one head draws a circle of circles from them. That ends the first paper: [chapter 6](06_implicit_reasoning.ipynb) turns from rules in the prompt to facts in the weights.
+# With the default settings, the numbers sit on clocks of their logarithms, and on most seeds one head draws a circle of circles from them. That ends the first paper: [chapter 6](06_implicit_reasoning.ipynb) turns from rules in the prompt to facts in the weights.
 
 # %% tags=["remove-input"]
 missed_stages(study.used, "n_tasks", "weight_decay")

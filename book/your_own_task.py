@@ -49,7 +49,7 @@ os.chdir(folder.name)
 # A rule is one method. The settings that we do not mention come from the recipe `modular-quick`, where $p = 7$. Its curriculum is judged on ratio matching, which our rule does not have, so we write a simpler one that goes by the clock.
 
 # %%
-Path("powers.py").write_text("""
+_ = Path("powers.py").write_text("""
 from grokking_book import core, modular
 
 class Powers(modular.ModularConfig):
@@ -63,7 +63,7 @@ quick = modular.RECIPES["modular-quick"].config.set(steps=500, evaluations=10, s
 stages = [dict(lines=n, skew=1, gate=None, deadline=d) for n, d in ((1, 0.4), (3, 0.7))]
 task = Powers(**dict(quick.task) | {"curriculum": stages})
 POWERS = core.RunConfig(task=task, model=quick.model, train=quick.train)
-""")  # fmt: skip
+""")
 
 # %% [markdown]
 # ## Watch it train
@@ -119,11 +119,7 @@ grid.save("grid.pdf")  # or .svg, .png, or .csv for its numbers
 grid
 
 # %% [markdown]
-# To take the run through a whole chapter, give its key, which `grokking-book runs` lists:
-#
-# ```console
-# $ grokking-book run 5 -p run powers.py:KEY
-# ```
+# To take the run through a whole chapter, use `grokking-book run 5 -p run powers.py:KEY`, with the key that `grokking-book runs` lists.
 #
 # ## Where to go from here
 #

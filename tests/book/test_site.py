@@ -18,8 +18,8 @@ from playwright.sync_api import sync_playwright
 
 from grokking_book import catalogue, modular
 from grokking_book.cli.chapters import BOOK
+from grokking_book.lookup import config_of
 from grokking_book.modular import arithmetic, oracles
-from grokking_book.sweep import work
 
 pytestmark = pytest.mark.site
 SITE = BOOK.parent / "_build" / "html"
@@ -111,7 +111,7 @@ def test_figures_are_legible_in_the_dark_and_name_their_runs(visit, name):
     figures = page.locator("article .cell_output:has(img)")
     assert figures.count() - figures.locator(".retrain").count() <= NO_RUN.get(name, 0)
     for line in page.locator(".retrain code").all_text_contents() if "/01" not in name else ():  # that one trains live
-        assert [work.stored(key).key for key in line.split()[2:]] == line.split()[2:]
+        assert [config_of(key).key for key in line.split()[2:]] == line.split()[2:]
 
 
 def test_the_scorecard_shows_each_claim_and_links_to_its_evidence(visit):

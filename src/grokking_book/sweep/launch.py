@@ -49,7 +49,8 @@ def run_locally(configs: Sequence[JobConfig], jobs: int | None, device: str, fre
     jobs = job_count(jobs, device)
     waiting = list(configs)
     running: dict[int, tuple[JobConfig, subprocess.Popen[bytes], IO[bytes]]] = {}
-    environment = os.environ | {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+    # In Colab the package is not installed, and only this process knows where it is.
+    environment = os.environ | {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "PYTHONPATH": os.pathsep.join(sys.path)}
     with ExitStack() as logs:
         try:
             while waiting or running:

@@ -43,6 +43,8 @@ def _explain(part: str, name: str, revision: str | None, error: Exception) -> In
         return InputError(f"model={name!r} is gated. Accept its licence on huggingface.co, and run `hf auth login`.")
     if because(errors.RevisionNotFoundError):
         return InputError(f"model={name!r} has no revision {revision!r}. Give one of its branches, tags or commits.")
+    if part == "configuration" and because(errors.RemoteEntryNotFoundError):
+        return InputError(f"model={name!r} has no config.json. If it is a PEFT adapter, merge it into its model first.")
     if because(errors.HfHubHTTPError, errors.HFValidationError):
         return InputError(
             f"model={name!r}{f' at revision {revision!r}' if revision else ''} is not a folder, and the Hugging Face "
@@ -94,8 +96,9 @@ def _config(name: str, revision: str | None) -> tuple[Any, Path]:
 
     if Path(name).is_file():
         raise InputError(f"model={name!r} is a file. Give the folder that holds the model's config.json.")
+    # For a hub's model the error must be raised: only it tells a missing file from a missing network.
     listing = transformers.utils.hub.cached_file(
-        name, "config.json", revision=revision, _raise_exceptions_for_missing_entries=False
+        name, "config.json", revision=revision, _raise_exceptions_for_missing_entries=not Path(name).is_dir()
     )
     # Beside whole weights, nothing says whether they include the adapter already.
     if transformers.utils.peft_utils.find_adapter_config_file(name, revision=revision):

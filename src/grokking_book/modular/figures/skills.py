@@ -19,7 +19,7 @@ from .common import COLOURS, LABELS, PALE, QUERIES, shots_axis, square
 MOST_QUERIES = 900  # in a similarity matrix
 
 
-@picture("Grids of every query (x, y): where each model is right, where ratio matching applies, and their difference.")
+@picture("Grids of every query (x, y): where each model is right, where the simplest oracle is, and their difference.")
 def query_grids(subjects: Sequence[Subject], shots: int) -> Figure:
     figure, rows = canvas(len(subjects), 3, 0.5 + 2.15 * len(subjects), squeeze=False)
     for (model, oracle, difference), subject in zip(rows, subjects, strict=True):
