@@ -11,7 +11,7 @@
 #
 # The model has seen many products, but was never told that its tokens are numbers, let alone how to multiply them. What did it invent?
 #
-# Below is the output of one attention head, for every possible query, flattened to two dimensions. There is a cluster for each $x$, and each cluster has a point for each $y$. The left-hand picture is at true scale, and the right-hand one enlarges one of its clusters.
+# Below is the output of one attention head, for every possible query, flattened to two dimensions. There is a cluster for each $x$, and each cluster has a point for each $y$. The left-hand picture is at true scale, and the right-hand one enlarges one of its clusters. The slider opens on the roundest of our models, and has the others too.
 
 # %% tags=["setup", "remove-cell"]
 # Find the library: installed, in a checkout above this folder or, in Colab, in a new clone.
@@ -80,20 +80,27 @@ p, rows = first.p, first.measure("circles")  # a row for each head, the best fir
 best = circles.clearest(rows)
 
 # %% tags=["remove-input"]
-figures.circle_of_circles(first, best)
+heads = [circles.clearest(model.measure("circles")) for model in models]
+names = [model.run.config.seed if model.run else model.name for model in models]
+explorer(
+    "Seed",
+    dict(zip(names, map(figures.circle_of_circles, models, heads), strict=True)),
+    start=max(range(len(heads)), key=lambda index: heads[index]["score"]),
+)
 
 # %% tags=["remove-input"]
 Text(
-    f"This is layer {best['layer'] + 1}, head {best['head'] + 1} ({first.label}). It is the clearest of the heads. "
-    f"One circle explains {percent(best['big']['score'])} of the spread of the clusters, and "
-    f"{percent(best['small']['score'])} of the spread within them. The small rings have {percent(circles.ring_size(best))} "
+    f"Each picture is its model's clearest head ({first.label}). For each seed in turn, one circle explains "
+    f"{percent([head['big']['score'] for head in heads])} of the spread of the clusters, and "
+    f"{percent([head['small']['score'] for head in heads])} of the spread within them. The small rings have "
+    f"{percent([circles.ring_size(head) for head in heads])} "
     f"of the big ring's radius. {study.caveat()}"
 )
 
 # %% [markdown]
 # The labels are not $x$ and $y$, which would look like a jumble. They are *discrete logarithms*. Zero has none, and its points are green.
 #
-# With the default settings it is **a circle of circles**: $\log x$ picks a place on the big ring, and $\log y$ a place on the small ring there.
+# With the default settings it is **a circle of circles**: $\log x$ picks a place on the big ring, and $\log y$ a place on the small ring there. Seed 0's is lumpier, because its two components mix two clocks, and seed 2's small rings are too small to see. The rest of the chapter opens up the first seed.
 #
 # ## Logarithms, from nothing
 #
@@ -222,8 +229,8 @@ table(
 Text(
     "A ring of few points is easier to fit, so each control needs its own baseline. Training takes "
     + " and ".join(
-        f"the model with {subject.name} from {subject.at(0).measure('circles')[0]['score']:.2f} "
-        f"to {subject.measure('circles')[0]['score']:.2f}"
+        f"the model with {subject.name} from {circles.clearest(subject.at(0).measure('circles'))['score']:.2f} "
+        f"to {circles.clearest(subject.measure('circles'))['score']:.2f}"
         for subject in controls[1:]
     )
     + ". The score ignores noise that averages out round a ring, and how small the inner rings are, so check the picture too."
@@ -232,6 +239,8 @@ Text(
 )
 
 # %% [markdown]
+# With the default settings, the model with few tasks has no clear circle of circles, but it does have a head of overlapping rings that scores as well as any. So clocks alone are no mark of generalising, and claim G7's control fails.
+#
 # ## Does the picture depend on the task?
 #
 # Taking logarithms is the same job whatever the rule. Fetching the right example is not. So a first-layer head should draw one picture in every context, and a later head a different one each time.

@@ -188,8 +188,7 @@ EXPERIMENTS: dict[str, Model | Series] = {
     "moduli": Series("shallow_cell", _moduli, seeds={(p, n): 3 for p in (7, 11, 13) for n in (12, 16)}),
     "deep_depths": Series("deep", _along("depth", 1, 2, 4), seeds=3),
     "decays": Series("circles", _along("weight_decay", 0.4, 1.0, 2.0), seeds=3),
-    # Trials of these two recipes had seen seeds 0 and 1, so two more are reported.
-    "deep_further": Series("deep", _along("seed", 3, 4)),
+    # Trials of this recipe had seen seed 0, so two more are reported.
     "circles_further": Series("circles", _along("seed", 3, 4)),
     "plain_row": Series("plain", lambda cell, given: _row(cell, given.pick(*TASK_COUNTS))),
     "departures": Series("everyday", _departures),

@@ -100,8 +100,8 @@ class Study(study.Study):
         return _lines(self.series("moduli"))
 
     def every_seed(self, role: str) -> list[Run]:
-        """The seeds' runs of `deep` or `circles`, and with the shipped ones those of two further seeds."""
-        further = self.series(f"{role}_further") if self.as_shipped else {}
+        """A role's run for each seed, and with the shipped ones those of any further seeds that ship."""
+        further = self.series(f"{role}_further") if self.as_shipped and f"{role}_further" in EXPERIMENTS else {}
         return self.seeded(role) + [runs[0] for runs in further.values()]
 
     def plain_line(self) -> Line:

@@ -156,8 +156,8 @@ def trade_off(study: Study) -> Finding:
         "the task count at which unseen tasks reach 75% is a quarter larger at the largest p than at the smallest",
         "it rises at every step in p",
     ],
-    departures="Smaller moduli, and two blocks of one size for all. The two task counts on either side of each "
-    f"boundary have three seeds, and the others one. {MATCHABLE} {SMALL}",
+    departures="Smaller moduli, and two blocks of one size for all. The cells with 12 and with 16 tasks "
+    f"have three seeds, and the others one. {MATCHABLE} {SMALL}",
     section="More tasks, and what the curriculum changes",
 )
 def larger_modulus(study: Study) -> Finding:

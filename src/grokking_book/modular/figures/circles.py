@@ -17,7 +17,7 @@ from ...core.store import Run
 from ...display.axes import accuracy_axis, legend, training_curves
 from ...display.figure import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, SKY, WIDTH, canvas, picture
 from ..arithmetic import logarithms
-from ..circles import OVERLAP, base_for, clearest, fourier_plane, head_outputs, nested_rings
+from ..circles import OVERLAP, base_for, clearest, fourier_plane, head_outputs, nested_rings, ring_size
 from ..skills import GRID_SHOTS
 from ..subject import Subject
 from .common import QUERIES, set_curves
@@ -140,7 +140,7 @@ def circle_of_circles(subject: Subject, best: dict[str, Any], first: int = 0) ->
     figure, (whole, zoom) = canvas(1, 2, 4.1)
     base = base_for(best["big"]["frequency"], p)
     points = _head(whole, outputs, p, base, first, size=4)
-    _label(whole, points[:, 1:].mean(1), p, base)
+    _label(whole, points[:, 1:].mean(1), p, base, push=0.12 + min(ring_size(best), OVERLAP))
     whole.set_title(f"{_name(best)}: every query\nlabels are log x, to base {base}")
     cluster = points[1]
     offsets = (cluster - cluster[1:].mean(0)).norm(dim=1)
