@@ -38,8 +38,10 @@ def test_a_chapter_runs_offline_from_a_read_only_install(source, repository, com
     before = files()
     subprocess.run(["chmod", "-R", "a-w", site], check=True)
     result = command("run", 3, **elsewhere)
+    research = command("run", "your_own_task", "--out", "mine", **elsewhere) if source == "wheel" else result
     subprocess.run(["chmod", "-R", "u+w", site], check=True)
     assert result.returncode == 0, result.stderr
+    assert research.returncode == 0, research.stderr
     assert "Training" not in result.stderr
     assert "Measuring it" in (tmp_path / "reruns" / "03_shot_scaling.html").read_text()
     assert files() == before

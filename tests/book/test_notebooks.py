@@ -6,7 +6,7 @@ import nbformat
 import papermill
 import pytest
 
-from grokking_book import inventory, modular, reasoning
+from grokking_book import catalogue, inventory, modular, reasoning
 from grokking_book.cli import chapters
 from grokking_book.core import InputError, get_run
 from grokking_book.errors import ChapterError
@@ -150,3 +150,36 @@ def test_the_reasoning_papers_recipes_take_steps(name):
     """On the paper's own worlds. The model is narrowed, because tracing it at full width takes a CPU minutes."""
     config = reasoning.RECIPES[name].config.set(steps=3, batch=16, evaluations=1, eval_size=4, width=24)
     assert get_run(config).metrics["loss"] > 0
+
+
+SQUARES = """
+from grokking_book import core, modular
+
+class Squares(modular.ModularConfig):
+    kind = "squares"
+
+    def rule(self, a, b, x, y):
+        return a * x * x + b * y
+
+small = modular.RECIPES["modular-plain"].config.set(steps=20, width=16, evaluations=2)
+RUN = core.RunConfig(task=Squares(**dict(small.task)), model=small.model, train=small.train)
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("source", CHAPTERS[2:5], **by_name)
+def test_a_chapter_shows_a_run_of_another_rule(source, tmp_path, runs_folder):
+    (tmp_path / "mine.py").write_text(SQUARES)
+    chapters.rerun(source.stem, {"run": f"{tmp_path / 'mine.py'}:RUN"}, tmp_path / "out")
+    assert "Your rule is not" in shown(tmp_path / "out")
+    assert "retrain mine.py:squares-" in next((tmp_path / "out").glob("*.html")).read_text()
+    assert len(list(runs_folder.glob("*-*"))) == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("chapter", "recipe"), [("7", "comparison"), ("8", "regression")])
+def test_a_chapter_shows_the_readers_run_and_judges_nothing(chapter, recipe, tmp_path):
+    run = get_run(catalogue.recipe(recipe).config.set(steps=20, width=16, depth=3, evaluations=2))
+    _, page = chapters.rerun(chapter, {"run": run.key}, tmp_path / "out")
+    assert run.key in page.read_text()
+    assert set(re.findall(r"— . (reproduced|partly|not reproduced|not run)", shown(tmp_path / "out"))) == {"not run"}

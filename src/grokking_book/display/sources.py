@@ -1,10 +1,12 @@
 """From a figure back to the runs that it shows."""
 
 import html
+import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from ..core.store import Run
+from ..core.userfile import FILES
 from .text import Text, escape
 
 
@@ -16,11 +18,13 @@ def keys_in(value: object) -> list[str]:
         return list(dict.fromkeys(key for item in value for key in keys_in(item)))
     source = getattr(value, "run", None) or value  # a model under analysis knows its run
     key = getattr(source, "key", None)
+    if isinstance(source, Run) and (file := FILES.get(type(source.config.task))):
+        key = f"{file.name}:{key}"  # a key alone cannot say where a user's own task is
     return [key] if isinstance(key, str) else []
 
 
 def retrain_command(keys: Iterable[str]) -> str:
-    return f"grokking-book retrain {' '.join(dict.fromkeys(keys))}"
+    return f"grokking-book retrain {shlex.join(dict.fromkeys(keys))}"
 
 
 def footer(keys: Iterable[str]) -> str:
