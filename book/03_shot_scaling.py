@@ -241,7 +241,7 @@ table(
 ) if trained else None
 
 # %% [markdown]
-# With the default settings, only the model that has both the depth and the directions solves most unmatchable queries on every seed. But two blocks are not barred from it: on seed 0 they learn well over half. So depth makes regression reliable here, and is not strictly needed. @@UNDIRECTED@@
+# With the default settings, only the model that has both the depth and the directions solves most unmatchable queries on every seed. But two blocks are not barred from it: on seed 0 they learn well over half. So depth makes regression reliable here, and is not strictly needed. Without the directions, four blocks get little further than ruling out the answers that they have seen on other lines. That is at our budget: the paper's get there in the end.
 #
 # The last column is the hardest test, where the examples' inputs are new as well. [Chapter 4](04_skill_decomposition.ipynb) asks how the model does it.
 
@@ -249,6 +249,7 @@ table(
 if study.as_shipped and trained:  # what the prose says of the shipped runs
     beyond = [final(runs, "ood_query/unmatchable") for runs in trained.values()]
     assert beyond[0].min() > max(beyond[1].max(), beyond[2].max())
+    assert beyond[2].max() < 0.3
     assert sorted(beyond[1] > 0.5) == [False, False, True]
     matching = float(by_oracle["ratio matching"])
     assert (abs(twin_scores - matching) < 0.15).all()
