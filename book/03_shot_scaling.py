@@ -241,16 +241,16 @@ table(
 ) if trained else None
 
 # %% [markdown]
-# With the default settings, only the model that has both the depth and the directions solves most unmatchable queries on every seed. But two blocks are not barred from it: on seed 0 they learn well over half. So depth makes regression reliable here, and is not strictly needed. Without the directions, four blocks get little further than ruling out the answers that they have seen on other lines. That is at our budget: the paper's get there in the end.
+# With the default settings, only the model that has both the depth and the directions solves most unmatchable queries on **every** seed. Neither is strictly needed, though. Two blocks stay near 20% on two seeds, and learn well over half on the third. Four blocks without the directions stay below 20% on two seeds, and on the third find regression by themselves, all at once, and end as well as any. So depth and directions make regression reliable at our budget. Given the paper's budget, the others might get there too.
 #
 # The last column is the hardest test, where the examples' inputs are new as well. [Chapter 4](04_skill_decomposition.ipynb) asks how the model does it.
 
 # %% tags=["remove-cell"]
 if study.as_shipped and trained:  # what the prose says of the shipped runs
     beyond = [final(runs, "ood_query/unmatchable") for runs in trained.values()]
-    assert beyond[0].min() > max(beyond[1].max(), beyond[2].max())
-    assert beyond[2].max() < 0.3
-    assert sorted(beyond[1] > 0.5) == [False, False, True]
+    assert beyond[0].min() > 0.8
+    assert sorted(beyond[1] > 0.55) == sorted(beyond[1] > 0.25) == [False, False, True]
+    assert sorted(beyond[2] > 0.9) == sorted(beyond[2] > 0.2) == [False, False, True]
     matching = float(by_oracle["ratio matching"])
     assert (abs(twin_scores - matching) < 0.15).all()
     assert (deep_scores > (1 + matching) / 2).all()
@@ -285,7 +285,7 @@ table(
 #
 # ## What we found
 #
-# With the default settings, two blocks do ratio matching and, as a rule, little else. Four blocks go on to regression, as the paper's do, though only when they are taught. [Chapter 4](04_skill_decomposition.ipynb) opens both up.
+# With the default settings, two blocks do ratio matching and, as a rule, little else. Four blocks go on to regression, as the paper's do, though we have to teach them to make that reliable. [Chapter 4](04_skill_decomposition.ipynb) opens both up.
 
 # %% tags=["remove-input"]
 missed_stages(study.used, "depth")

@@ -74,7 +74,7 @@ class ModularTask(Task, config=ModularConfig):
             unfinished = index >= len(ends)
             if stage.gate is not None and (unfinished or ends[index] >= stage.deadline):
                 when = "the last step" if unfinished else "its deadline"
-                remedy = "more depth or width" if stage.judged_on == "unmatchable" else "a lower lr, more width"
+                remedy = "more depth, more width" if stage.judged_on == "unmatchable" else "a lower lr, more width"
                 return (
                     f"Curriculum stage {index + 1} of {self.stages} had not reached {stage.gate:.0%} on "
                     f"{stage.judged_on} queries by {when}, so the model may lack what that stage and the later ones "
