@@ -241,7 +241,7 @@ table(
 ) if trained else None
 
 # %% [markdown]
-# With the default settings, only the model that has both the depth and the directions solves most unmatchable queries on **every** seed. Neither is strictly needed, though. Two blocks stay near 20% on two seeds, and learn well over half on the third. Four blocks without the directions stay below 20% on two seeds, and on the third find regression by themselves, all at once, and end as well as any. So depth and directions make regression reliable at our budget. Given the paper's budget, the others might get there too.
+# With the default settings, only the model that has both the depth and the directions solves most unmatchable queries on **every** seed. Neither is strictly needed, though. Two blocks stay near 20% on two seeds, and learn well over half on the third. Four blocks without the directions stay below 20% on two seeds, and on the third find regression by themselves, as soon and as well as any. So depth and directions make regression reliable at our budget. Given the paper's budget, the others might get there too.
 #
 # The last column is the hardest test, where the examples' inputs are new as well. [Chapter 4](04_skill_decomposition.ipynb) asks how the model does it.
 

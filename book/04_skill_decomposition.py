@@ -212,12 +212,12 @@ Text(
 ) if linear else None
 
 # %% [markdown]
-# With the default settings the model is neither. It has no chosen pair: about half of its right answers survive a lie anywhere, and it gets better with every example after the second. But it is far more fragile than the vote, and with several lies it does little better than solving from two. It pools its examples, and pools them noisily.
+# With the default settings the model is neither. It has no chosen pair: a quarter to a half of its right answers survive a lie anywhere, and it gets better with every example after the second. But it is far more fragile than the vote, and with several lies it does little better than solving from two. It pools its examples, and pools them noisily.
 
 # %% tags=["remove-cell"]
 if study.as_shipped and not study.alone:  # what the prose says of the shipped runs
     lied = np.array([found["accuracy"]["model"][2] for found in rivals])
-    assert (rests[:, 0] > 0.35).all()
+    assert ((rests[:, 0] > 0.2) & (rests[:, 0] < 0.55)).all()
     assert (lied < 0.85).all()
 
 # %% [markdown]
@@ -260,7 +260,7 @@ table(
 ) if linear else None
 
 # %% [markdown]
-# With the default settings, **the channels are not there**, at least not as clocks in the residual stream. Each example's slope can be read at its $z$ token, as in a two-block model, and turning it moves some of the answers. A channel is read poorly and steers almost nothing. So the model starts from ratio matching's lines and slopes, and combines them in a code that we have not cracked. That is a good problem to take home.
+# With the default settings, **the channels are not there**, at least not as clocks in the residual stream. Each example's slope can be read at its $z$ token, as in a two-block model, and turning it steers from a third to nearly all of the answers. A channel is read poorly and steers almost nothing. So the model starts from ratio matching's lines and slopes, and combines them in a code that we have not cracked. That is a good problem to take home.
 
 # %% tags=["remove-cell"]
 if study.as_shipped and not study.alone:  # what the prose says of the shipped runs

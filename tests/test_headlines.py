@@ -40,7 +40,7 @@ HEADLINES = {
     "solves every query that rescaling": lambda: final(runs(modular, "analysed"), "ood_test/matchable").min() > 0.995,
     "on two of three seeds": lambda: sum(map(visible, STUDIES[modular].subjects("circles"))) == 2,
     "in under eight core-minutes": lambda: 7 < minutes(modular, "deep") < 8,
-    "solves 83 to 97%": lambda: span("deep") == (83, 97),
+    "solves 82 to 97%": lambda: span("deep") == (82, 97),
     "solve 19 to 63%": lambda: span("twin") == (19, 63),
     "all four of the paper's phases": lambda: (
         set(map(phases.phase, STUDIES[modular].grid().values())) >= {*phases.PHASES}
