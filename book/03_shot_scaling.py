@@ -107,7 +107,7 @@ Text(
 #
 # ## Two blocks
 #
-# At a small modulus, matches are common and the two oracles are close. So here is the book's everyday two-block model, whose modulus is larger.
+# At a small modulus, matches and lucky guesses are common, which flatters a ratio matcher. So here is the book's everyday two-block model, whose modulus is larger.
 
 # %% tags=["remove-input"]
 shallow = study.subjects("everyday")
@@ -260,7 +260,7 @@ if study.as_shipped and trained:  # what the prose says of the shipped runs
 #
 # Now we lie to the model. We replace the $z$ of some examples with another number, and still score the last answer against the true rule.
 #
-# A ratio matcher is hurt only when the lie is on the query's own line. A solver that uses every example is exposed to every lie, but has the evidence to outvote it. Here are the twins again.
+# A ratio matcher is hurt only when the lie is on the query's own line. A solver that uses every example is exposed to every lie, but has the evidence to outvote it. Here is the first seed of each twin. With the default settings that shallow one has learned some regression too, and neither outvotes the lies.
 
 # %% tags=["remove-input"]
 compared = study.compared("twin", "deep")

@@ -143,7 +143,7 @@ tested = first.data.hardest if study.checkpoint else "ood_train"
 figures.skill_curves(groups, tested)
 
 # %% [markdown]
-# Look for a purple line that leaves chance. But it can rise above chance without any adding. Divide each example by its $x$: $z/x = a + b \cdot y/x$. Unless $b = 0$, different lines give different values of $z/x$, so a model can *rule out* the values that it has seen on other lines. At small $p$ that alone is worth a good deal, and it is the baseline to beat.
+# The last panel is a two-block control, trained with no curriculum. Look for a purple line that leaves chance. But it can rise above chance without any adding. Divide each example by its $x$: $z/x = a + b \cdot y/x$. Unless $b = 0$, different lines give different values of $z/x$, so a model can *rule out* the values that it has seen on other lines. At small $p$ that alone is worth a good deal, and it is the baseline to beat.
 
 
 # %%
@@ -202,13 +202,11 @@ figures.rivals(deep) if linear else Text("These tests do not apply to your rule.
 # %% tags=["remove-input"]
 rivals = [subject.measure("rivals") for subject in deep if linear]
 rests = np.array([found["relied_on"]["model"] for found in rivals], dtype=float)
-errors = [found["agreement"]["errors"] for found in rivals]
 Text(
     f"Of the model's right answers, {percent(rests[:, 0])} survive a lie at any one example, and "
     f"{percent(rests[:, 2:3])} rest on exactly two. With two lies it solves "
     f"{percent([found['accuracy']['model'][2] for found in rivals])}, where solving from two gives "
-    f"{percent(rivals[0]['accuracy']['pair'][2])} and the vote {percent(rivals[0]['accuracy']['vote'][2])}. "
-    f"Where the model is wrong, the vote gives the same wrong answer on {percent(errors)}."
+    f"{percent(rivals[0]['accuracy']['pair'][2])} and the vote {percent(rivals[0]['accuracy']['vote'][2])}."
 ) if linear else None
 
 # %% [markdown]
@@ -260,7 +258,7 @@ table(
 ) if linear else None
 
 # %% [markdown]
-# With the default settings, **the channels are not there**, at least not as clocks in the residual stream. Each example's slope can be read at its $z$ token, as in a two-block model, and turning it steers from a third to nearly all of the answers. A channel is read poorly and steers almost nothing. So the model starts from ratio matching's lines and slopes, and combines them in a code that we have not cracked. That is a good problem to take home.
+# With the default settings, **we do not find the channels** as clocks at the $z$ tokens. Each example's slope can be read at its $z$ token, as in a two-block model, and turning it steers from a third to nearly all of the answers. A channel is read poorly and steers almost nothing. At the query's $y$ even the slope steers nothing, so the test is silent there. So the model starts from ratio matching's lines and slopes, and combines them in a code that we have not cracked. That is a good problem to take home.
 
 # %% tags=["remove-cell"]
 if study.as_shipped and not study.alone:  # what the prose says of the shipped runs
@@ -384,7 +382,7 @@ table(
 #
 # ## What we found
 #
-# With the default settings, the shallow model gathers each example and computes its ratio in its first block, and fetches the example with the query's ratio in its second. It never finds $a$ and $b$. The deep model has the third skill as well, but we did not find the channels that we expected behind it. [Chapter 5](05_circle_of_circles.ipynb) shows how a model divides, and finds the *circle head* that claim G13 removes.
+# With the default settings, the shallow model gathers each example and computes its ratio in its first block, and fetches the example with the query's ratio in its second. No linear probe at its query finds $a$ or $b$. The deep model also combines examples, though not by the channels that we expected. [Chapter 5](05_circle_of_circles.ipynb) shows how a model divides, and finds the *circle head* that claim G13 removes.
 
 # %% tags=["remove-input"]
 missed_stages(study.used, "p", "depth")
@@ -392,7 +390,7 @@ missed_stages(study.used, "p", "depth")
 # %% [markdown]
 # ## Verdicts
 #
-# [Chapter 2](02_phase_transitions.ipynb#verdicts) explains how a verdict is given.
+# [Chapter 2](02_phase_transitions.ipynb#verdicts) explains how a verdict is given. With the default settings, G6 fails although the deep model regresses on every seed. It asks for a lead of 30 points over the two-block twin, and seed 0's twin is too good for that. It also asks for chance at two shots, as in the paper, and our model is ahead of the paper's there.
 
 # %% tags=["remove-input"]
 claims = [modular.CLAIMS[name] for name in ("G6", "G10", "G11", "G12", "G13", "G14")]

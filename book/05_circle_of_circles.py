@@ -171,7 +171,7 @@ power = (
 percent(power.max() / power.sum())
 
 # %% [markdown]
-# That is the big ring's score. The small rings' score is the same along $\log y$. A head's **circle score** is the lesser of the two, reduced further if the small rings are the larger. Points on a line score at most 0.5.
+# That is the big ring's score, for the first seed's head in the opening picture. The small rings' score is the same along $\log y$. A head's **circle score** is the least of three numbers: those two scores, and the big ring's radius divided by the small rings'. Points on a line score at most 0.5.
 
 # %% tags=["remove-input"]
 table(
@@ -239,7 +239,7 @@ Text(
 )
 
 # %% [markdown]
-# With the default settings, the model with few tasks has no clear circle of circles, but it does have a head of overlapping rings that scores as well as any. So clocks alone are no mark of generalising, and claim G7's control fails.
+# With the default settings, the model with few tasks has no clear circle of circles. But another of its heads, whose rings overlap, scores as well as any, as the verdict shows. So clocks alone are no mark of generalising, and claim G7's control fails.
 #
 # ## Does the picture depend on the task?
 #
@@ -251,7 +251,7 @@ figures.head_over_contexts(first, [best, changeable])
 
 # %% tags=["remove-input"]
 Text(
-    f"Across six contexts, {percent(best['stability'])} of the top head's variance stays put, and {percent(changeable['stability'])} of the bottom head's."
+    f"Across six contexts, {percent(best['stability'])} of the circle head's variance stays put, and {percent(changeable['stability'])} of the later head's."
 )
 
 # %% [markdown]
@@ -288,7 +288,7 @@ explorer("Training step", frames) if frames else Text(
 #
 # ## What makes the small rings grow?
 #
-# The paper does not ask. The head's job at a $y$ token is to fetch the $x$ before it, and the small rings are what it reads of $y$ on the way. Sharper attention needs larger weights, so weight decay should keep it from shutting $y$ out. We train the same model at three weight decays, the last of which is the paper's.
+# The paper does not ask. The head's job at a $y$ token is to fetch the $x$ before it, and the small rings are what it reads of $y$ on the way. Sharper attention needs larger weights, so weight decay should keep it from shutting $y$ out. We train the same model at three weight decays, the last of which is the paper's. These scores were taken during training, after other examples, so they differ a little from those above.
 
 # %% tags=["remove-input"]
 by_decay = {} if study.alone else study.series("decays")

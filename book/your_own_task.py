@@ -46,9 +46,11 @@ os.chdir(folder.name)
 # %% [markdown]
 # ## Write the file
 #
-# A rule is one method. The settings that we do not mention come from the recipe `modular-quick`, where $p = 7$. Its curriculum is judged on ratio matching, which our rule does not have, so we write a simpler one that goes by the clock.
+# A rule is one method. The settings that we do not mention come from the recipe `modular-quick`, where $p = 7$. Its curriculum is made for $z = ax + by$, so we write a simpler one, which moves on at fixed shares of the steps.
 
 # %%
+from pathlib import Path
+
 _ = Path("powers.py").write_text("""
 from grokking_book import core, modular
 
@@ -97,7 +99,7 @@ display.Text(
 )
 
 # %% [markdown]
-# If the higher powers are easier, there is a plain reason. Modulo 7 a square takes only four values and a cube only three, so many inputs are the same input in disguise. To ask about the power alone, you would choose one that loses nothing, such as $k = 5$, and run several seeds.
+# If the cube is the easiest, there is a plain reason. Modulo 7 a cube takes only three values, so many inputs are the same input in disguise. To ask about the power alone, you would choose one that loses nothing, such as $k = 5$, and run several seeds.
 #
 # ## Continue the best run
 #

@@ -61,7 +61,7 @@ def rivals(subjects: Sequence[Subject]) -> Figure:
             axes.plot(np.array(measured[0][metric][name], dtype=float), style, color=INK, linewidth=1, label=label)
     accuracy_axis(lies, subjects[0].p, "unmatchable queries solved")
     accuracy_axis(rests, None, "share of the right answers")
-    for axes, label in ((lies, "wrong labels"), (rests, "examples at which one lie changes the answer")):
+    for axes, label in ((lies, "wrong labels"), (rests, "examples that the answer rests on")):
         axes.set_xlabel(label)
         axes.locator_params("x", integer=True)
     legend(figure, 4)

@@ -31,7 +31,8 @@ def _best(models: list[Subject], clock: str, test: str) -> np.ndarray:
         "with two wrong labels, its accuracy is nearer to the vote's than to the rival's",
     ],
     departures="Channels are sought as linear clocks in the residual stream, and the best of eight sites counts. The "
-    f"first criterion had already failed on a trial seed. {TAUGHT} {SMALL}",
+    f"first criterion had already failed on a trial seed. With true labels the vote is never wrong, so it can "
+    f"explain none of the model's errors. {TAUGHT} {SMALL}",
     section="How does it combine them?",
 )
 def voting(study: Study) -> Finding:
