@@ -85,6 +85,9 @@ def test_a_task_that_trains_on_another_rule_than_it_tests_is_refused(tiny):
             batch = super().batch(size, stage, generator)
             return batch._replace(targets=(batch.targets + 1) % self.p)
 
+        def evaluate(self, model, final):
+            return {"accuracy": 0.5}
+
     class Config(modular.ModularConfig):
         kind = "test-shifted"
 
@@ -92,6 +95,7 @@ def test_a_task_that_trains_on_another_rule_than_it_tests_is_refused(tiny):
             return Shifted(self)
 
     run = core.get_run(core.RunConfig(task=Config(**SMALL), model=tiny.model).set(steps=1))
+    assert run.main_metric == "accuracy"
     with pytest.raises(core.InputError, match="does not train on the rule"):
         modular.Subject("mine", run)
 

@@ -47,7 +47,8 @@ class LiveChart:
             draw_curve(axes, [history], metric)
             axes.set_xlim(0, self.steps)
         figure.savefig(png, format="png", dpi=90)
-        image = Image(png.getvalue(), alt="The curves of the run that is training.")
+        # Colab's IPython has no `alt` argument.
+        image = Image(png.getvalue(), metadata={"alt": "The curves of the run that is training."})
         if self.output:
             self.output.update(image)
         else:

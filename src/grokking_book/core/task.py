@@ -44,6 +44,8 @@ class Task(ABC):
         super().__init_subclass__(**options)
         if config:
             config.builder = cls
+        if "evaluate" in vars(cls) and "main_metric" not in vars(cls):
+            cls.main_metric = None  # its metrics need not include its parent's
 
     @abstractmethod
     def batch(self, size: int, stage: int, generator: torch.Generator) -> Batch:
