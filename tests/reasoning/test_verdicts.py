@@ -5,6 +5,7 @@ import pytest
 
 from grokking_book import reasoning
 from grokking_book.reasoning import curves
+from grokking_book.reasoning.claims.trends import hastens
 
 
 def test_an_untrained_model_earns_nothing():
@@ -26,3 +27,28 @@ def test_a_changed_parameter_leaves_the_controls_whole():
     assert [(found[role]["phi"], found[role]["depth"]) for role in ("composition", "comparison")] == [(4, 3)] * 2
     assert found["adamw"]["optimizer"] == "adamw"
     assert {name for name, value in found["shared"].items() if value != found["unshared"][name]} == {"depth", "loops"}
+
+
+NEVER = np.inf
+
+
+@pytest.mark.parametrize(
+    ("times", "met"),
+    [
+        ([[9, 10, 11], [7], [4, 5, 6]], [True, True]),
+        ([[NEVER] * 3, [9, 10, 11], [7], [4, 5, 6]], [True, True]),
+        ([[NEVER] * 3, [9, 10, 11], [4, 5, 6]], [False, True]),  # only two times
+        ([[NEVER] * 3, [10], [9.5], [9]], [False, True]),  # no gain is measured against a run that never gets there
+        ([[9, 10, 11], [7], [4, 5, 9]], [False, True]),  # one seed is no sooner
+        ([[9, 10, 11], [7], [6], [4, 5, NEVER]], [False, True]),
+        ([[9, 10, 11], [3], [4, 5, 6]], [True, False]),
+        ([[5, 5, 5], [5], [5, 5, 5]], [False, False]),
+    ],
+)
+def test_a_trend_needs_three_times_and_every_seed(times, met):
+    assert hastens({value: np.array(seeds) for value, seeds in enumerate(times)}) == met
+
+
+def test_two_values_of_phi_are_not_judged_as_a_trend():
+    [result] = reasoning.Study(phis=[12.6], train=False).judge([reasoning.CLAIMS["R3"]])
+    assert (result.verdict, result.value) == ("not run", "A trend needs 3 values of phi.")

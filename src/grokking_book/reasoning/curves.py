@@ -1,6 +1,6 @@
 """Reading a run's training curves: when things happen, and what the circuit looked like then."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from .world import World
 
 FITTED = 0.95  # the accuracy at which a split counts as learned
 MATTERS = 0.5  # the strength at which a state counts as part of the circuit
+UNDER_WAY = 0.75  # composition usually passes this before the learning rate falls, which hastens every run alike
+Trend = Mapping[float, Sequence[Run]]  # the seeds' runs at each value of a setting, in rising order
 
 
 def world_of(run: Run) -> World:
@@ -85,6 +87,16 @@ def epochs(run: Run, steps: float | np.ndarray) -> float | np.ndarray:
     """How many passes over the training set some steps amount to."""
     world = world_of(run)
     return steps * run.config.train.batch / sum(len(world[split]) for split in world.trained)
+
+
+def arrivals(trend: Trend, split: str, level: float, in_epochs: bool = False) -> dict[float, np.ndarray]:
+    """At each value of a setting, when each seed reaches `level`: a step or an epoch, and infinity if never."""
+
+    def time(run: Run) -> float:
+        step = reaches(run, split, level)
+        return float(epochs(run, step)) if in_epochs else step
+
+    return {value: np.array([time(run) for run in runs]) for value, runs in trend.items()}
 
 
 def baselines(run: Run, split: str) -> tuple[float, float]:

@@ -44,8 +44,12 @@ def _along(setting: str, book: Values, quick: Values, paper: Values) -> Callable
 
 def _larger_worlds(base: RunConfig, given: Parameters) -> dict[int, RunConfig]:
     """Each gets as many epochs."""
-    own, factors = base.flat()["n_entities"], (1, *given.pick((1.5,), (2,), (2.5, 5)))
+    own, factors = base.flat()["n_entities"], (1, *given.pick((1.5, 2), (1.5, 2), (2.5, 5)))
     return {round(k * own): base.set(n_entities=round(k * own), steps=round(k * base.train.steps)) for k in factors}
+
+
+def _three_at(*points: float) -> dict[float, int]:
+    return dict.fromkeys(points, 3)
 
 
 _BRIEF = {"width": 32, "steps": 500, "batch": 128, "lr": 6e-3, "evaluations": 8}
@@ -80,7 +84,7 @@ EXPERIMENTS: dict[str, Model | Series] = {
     ),
     "one_token": _ONE_TOKEN,
     "names": Model(
-        _ONE_TOKEN.book.set(name_sharing=4, steps=5000),
+        _ONE_TOKEN.book.set(name_sharing=4, steps=15_000),
         _ONE_TOKEN.quick.set(name_sharing=2),
         _ONE_TOKEN.paper.set(name_sharing=10),
         ships="weights",
@@ -89,9 +93,15 @@ EXPERIMENTS: dict[str, Model | Series] = {
     "shared": _SHARED,
     "unshared": _SHARED.like(lambda base: base.set(depth=base.model.layers, loops=1)),
     "helped": _SHARED.like(lambda base: base.set(reembed=True, identity=True)),
-    "composition phi": Series("composition", _along("phi", (3.6, 12.6), (2, 5), (3.6, 5.4, 9.0, 12.6, 18.0))),
-    "composition n_entities": Series("composition", _larger_worlds),
-    "composition weight_decay": Series("composition", _along("weight_decay", (0.1,), (0.1,), (0.03, 0.3))),
-    "composition width": Series("composition", _along("width", (48,), (16,), (1152, 1536))),
-    "comparison phi": Series("comparison", _along("phi", (3.6,), (3.6,), (3.6, 9.0, 12.6))),
+    "composition phi": Series(
+        "composition", _along("phi", (3.6, 9.0, 12.6), (2, 5), (3.6, 5.4, 9.0, 12.6, 18.0)), _three_at(3.6, 7.2, 12.6)
+    ),
+    "composition n_entities": Series("composition", _larger_worlds, _three_at(80, 160)),
+    "composition weight_decay": Series(
+        "composition", _along("weight_decay", (0.1, 0.6), (0.1, 0.6), (0.03, 0.3)), seeds=3
+    ),
+    "composition width": Series("composition", _along("width", (48, 96), (16, 48), (1152, 1536)), seeds=3),
+    "comparison phi": Series(
+        "comparison", _along("phi", (3.6, 9.0, 12.6), (3.6, 9.0), (3.6, 9.0, 12.6)), _three_at(3.6, 7.2, 12.6)
+    ),
 }

@@ -38,6 +38,10 @@ class Study(study.Study):
         configs = self.configs(f"{role} {setting}")
         return dict(zip(configs, self.runs(seeds[0] for seeds in configs.values()), strict=True))
 
+    def trend(self, role: str, setting: str) -> dict[float, list[Run]]:
+        """The same, with every seed at each point."""
+        return self.series(f"{role} {setting}")
+
     def ask(self, chapter: int) -> None:
         for role in ("composition", "comparison"):
             self.seeded(role, weights=chapter == 7)
@@ -45,4 +49,4 @@ class Study(study.Study):
             if name in self.models:
                 self.single(name, weights=name in ("composition", "names"))
             else:
-                self.line(*name.split())
+                self.series(name)

@@ -2,6 +2,6 @@
 
 from ...core.claims import Claim, gather
 from ..study import Study
-from . import circuits, grokking, variants
+from . import circuits, grokking, trends, variants
 
-CLAIMS: dict[str, Claim[Study]] = gather(circuits, grokking, variants)
+CLAIMS: dict[str, Claim[Study]] = gather(circuits, grokking, trends, variants)

@@ -9,7 +9,6 @@ from ..curves import FITTED
 SMALL = "Our worlds and models are a small fraction of the paper's, with more OOD facts, no dropout, and Muon."
 ORDER = "An atomic fact names its attribute first, as a comparison does; the paper's names the entity first."
 ONE_SEED = f"One seed. {SMALL}"
-TWO_POINTS = f"Two points, which are too few to show a trend. {ONE_SEED}"
 
 
 def generalise(runs: Iterable[Run]) -> bool:

@@ -1,49 +1,16 @@
 """Claims about whether and when the two tasks are learned."""
 
-from collections.abc import Mapping
-from itertools import pairwise
-from typing import Any
-
 import numpy as np
 
 from ...core.claims import Finding, claims_of, final, percent, spread
-from ...core.phrases import factor, in_turn, when
-from ...core.store import Run
-from ..curves import FITTED, baselines, delay, epochs, fit_index, ood_peak, reaches
+from ...core.phrases import factor, when
+from ..curves import FITTED, baselines, delay, fit_index, ood_peak, reaches
 from ..study import Study
-from .common import ONE_SEED, ORDER, SMALL, TWO_POINTS, generalise
+from .common import ORDER, SMALL, generalise
 
 DELAY = 5
 NEAR_ZERO = 0.05
-UNDER_WAY = 0.75  # composition passes this before the learning rate falls, which hastens every run alike
-SOONER = "the {} reaches {:.0%} a fifth sooner at the largest {} than at the smallest"
-EVERY_STEP = "each increase makes it sooner"
 claim = claims_of("06_implicit_reasoning", departures=SMALL)
-
-
-def along(line: Mapping[float, Run], name: str, split: str, level: float, in_epochs: bool = False) -> str:
-    """When a split reaches `level` at each point of a line, as part of a sentence."""
-
-    def time(run: Run) -> str:
-        step = reaches(run, split, level)
-        return when(epochs(run, step), "epoch") if in_epochs else when(step)
-
-    return in_turn(f"{time(run)} with {name.format(f'{value:g}')}" for value, run in line.items())
-
-
-def _sooner(line: Mapping[float, Run], name: str, level: float) -> Finding:
-    """Whether the ID test reaches `level` sooner along a line, overall and at each step of it."""
-    learned = [reaches(run, "id_test", level) for run in line.values()]
-    return Finding(
-        f"The ID test reaches {level:.0%} {along(line, name, 'id_test', level)}.",
-        f"Training reaches {FITTED:.0%} {along(line, name, 'train', FITTED)}.",
-        [np.isfinite(learned[-1]) and learned[-1] <= 0.8 * learned[0], all(a > b for a, b in pairwise(learned))],
-        list(line.values()),
-    )
-
-
-def _and(finding: Finding, value: str, held: Any) -> Finding:
-    return Finding(f"{finding.value} {value}", finding.control, [*finding.held, held], finding.runs)
 
 
 @claim(
@@ -94,58 +61,6 @@ def no_ood_composition(study: Study) -> Finding:
 
 
 @claim(
-    "R3",
-    "More inferred facts for each atomic fact (φ) make composition grok sooner.",
-    paper="So from φ = 3.6 to 18, where the ID test is at 97% before training saturates.",
-    criteria=[SOONER.format("ID test", UNDER_WAY, "φ"), EVERY_STEP, "at the largest φ the delay is under 2"],
-    departures=f"Our world cannot supply φ = 18. {ONE_SEED}",
-    section="More data, or better data?",
-)
-def phi_composition(study: Study) -> Finding:
-    line = study.line("composition", "phi")
-    last = delay(line[max(line)])
-    return _and(_sooner(line, "φ = {}", UNDER_WAY), f"At the largest φ the delay is {factor(last)}.", last < 2)
-
-
-@claim(
-    "R4",
-    "At a fixed φ, the amount of data hardly matters.",
-    paper="More entities change neither the gap between training and test, in epochs, nor the OOD failure.",
-    criteria=[
-        "in a larger world the ID test reaches 75% within a factor of 1.5 in epochs, and OOD ends below 5%",
-        "the epochs differ less than they do along φ",
-    ],
-    departures=f"One model size for every world, at our usual φ. {TWO_POINTS}",
-    section="More data, or better data?",
-)
-def data_size(study: Study) -> Finding:
-    sizes, phis = study.line("composition", "n_entities"), study.line("composition", "phi")
-    by_size, by_phi = (
-        [float(epochs(run, reaches(run, "id_test", UNDER_WAY))) for run in line.values()] for line in (sizes, phis)
-    )
-    ratio, ood = max(by_size) / min(by_size), final(sizes.values(), "ood_test")
-    return Finding(
-        f"The ID test reaches 75% {along(sizes, '{} entities', 'id_test', UNDER_WAY, in_epochs=True)}. "
-        f"OOD ends at {spread(ood)}.",
-        f"It gets there {along(phis, 'φ = {}', 'id_test', UNDER_WAY, in_epochs=True)}.",
-        [ratio <= 1.5 and (ood < NEAR_ZERO).all(), ratio < max(by_phi) / min(by_phi)],
-        [*sizes.values(), *phis.values()],
-    )
-
-
-@claim(
-    "R8",
-    "More weight decay makes composition grok sooner.",
-    paper="Shown at φ = 9, in an appendix.",
-    criteria=[SOONER.format("ID test", UNDER_WAY, "weight decay"), EVERY_STEP],
-    departures=TWO_POINTS,
-    section="Why does the wait end?",
-)
-def weight_decay(study: Study) -> Finding:
-    return _sooner(study.line("composition", "weight_decay"), "weight decay {}", UNDER_WAY)
-
-
-@claim(
     "R10",
     "Comparison generalises to ID and to OOD facts.",
     paper="Training is fitted by 10,000 steps, and both tests reach about 100% at 350,000.",
@@ -171,29 +86,3 @@ def comparison_groks(study: Study) -> Finding:
         runs,
         controls=[theirs],
     )
-
-
-@claim(
-    "R12",
-    "A higher φ also speeds up comparison.",
-    paper="So from φ = 3.6 to 12.6.",
-    criteria=[SOONER.format("ID test", FITTED, "φ"), EVERY_STEP],
-    departures=f"{ORDER} {TWO_POINTS}",
-    section="Why does the wait end?",
-)
-def phi_comparison(study: Study) -> Finding:
-    return _sooner(study.line("comparison", "phi"), "φ = {}", FITTED)
-
-
-@claim(
-    "R13",
-    "Larger models need fewer steps, and otherwise behave alike.",
-    paper="Shown for composition, in an appendix.",
-    criteria=[SOONER.format("ID test", UNDER_WAY, "width"), EVERY_STEP, "OOD ends below 5% at every width"],
-    departures=f"Only the width changes. {TWO_POINTS}",
-    section="Why does the wait end?",
-)
-def model_size(study: Study) -> Finding:
-    line = study.line("composition", "width")
-    ood = final(line.values(), "ood_test")
-    return _and(_sooner(line, "width {}", UNDER_WAY), f"OOD ends at {spread(ood)}.", ood < NEAR_ZERO)

@@ -12,7 +12,7 @@ from matplotlib.ticker import NullFormatter
 from ...core.store import Run
 from ...display.axes import accuracy_axis, key, legend, titled, training_curves
 from ...display.figure import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, SKY, VERMILION, canvas, picture
-from ..curves import baselines, epochs
+from ..curves import Trend, arrivals, baselines, epochs
 from ..world import World
 
 LABELS = {
@@ -97,4 +97,27 @@ def lines(panels: Mapping[str, Mapping[float, Run]], in_epochs: bool = False) ->
         step_axis(axes, "epoch" if in_epochs else "training step")
         _reference(axes, next(iter(line.values())), "id_test")
     legend(figure, 4)
+    return figure
+
+
+@picture("For each setting, the time at which the ID test is learned against the setting's value, with a dot a seed.")
+def trends(panels: Mapping[str, tuple[Trend, float]], in_epochs: bool = False) -> Figure:
+    """Each panel is a trend, and the accuracy that counts as learned."""
+    figure, row = titled(panels.items(), height=3.3)
+    for axes, (trend, level) in row:
+        times = arrivals(trend, "id_test", level, in_epochs)
+        axes.plot([*times], [np.median(seeds) for seeds in times.values()], color=SKY, label="median")
+        for value, runs in trend.items():
+            for run, time in zip(runs, times[value], strict=True):
+                if np.isfinite(time):
+                    axes.plot(value, time, "o", color=BLUE, markersize=4, label="one seed")
+                else:
+                    end = epochs(run, run.config.train.steps) if in_epochs else run.config.train.steps
+                    axes.plot(value, end, "^", color=VERMILION, fillstyle="none", label="not there by the run's end")
+        axes.set(xlabel=axes.get_title(), title=f"ID test reaches {level:.0%}", ylabel="epoch" if in_epochs else "step")
+        axes.set_xticks([*trend], [f"{value:g}" for value in trend])
+        axes.yaxis.set_major_formatter("{x:,.0f}")
+        axes.margins(x=0.1)
+    row[0][0].set_ylim(bottom=0)
+    legend(figure)
     return figure
