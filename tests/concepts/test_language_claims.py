@@ -84,3 +84,11 @@ def test_a_judge_tells_the_effect_from_noise(name):
 @pytest.mark.parametrize(("name", "absent"), [(name, one) for name, point in POINTS.items() for one in sorted(point)])
 def test_a_claim_that_lacks_part_of_its_point_is_not_reproduced(name, absent):
     assert verdict(name, EVERY_EFFECT - {absent}) == "not reproduced"
+
+
+def test_the_donors_choose_the_layer_and_the_test_scores_it():
+    test, donors = ([[value] * 7 for value in layers] for layers in ([0.1, 0.3, 0.5, 0.9], [1, 0.4, 0.8, 0.6]))
+    record = Record(Path(), {"layers": 3, "shots": {"4": {"decodability": test, "donors": donors}}})
+    assert (record.peak(), record.best(), record.best(up_to=1)) == (2, 0.5, pytest.approx(0.3))
+    del record.at()["donors"]  # as in a record of the first release
+    assert (record.peak(), record.best()) == (3, pytest.approx(0.9))

@@ -21,17 +21,58 @@ def conllu(sentences):
     return "".join("\n".join(["# sent_id = x", *block, "", ""]) for block in blocks)
 
 
-def test_the_grammar_is_varied_and_no_word_has_two_tags():
-    sentences = prompts.questions("pos", "test")
-    assert len(grammar.TAG_OF) == sum(map(len, grammar._LEXICON.values())) > 300
+def every_sentence(vocabulary):
+    return [one for purpose in ("test", "train") for one in prompts.questions("pos", purpose, vocabulary=vocabulary)]
+
+
+def tags_of(vocabulary):
+    tags = {}
+    for sentence in every_sentence(vocabulary):
+        for word, tag in sentence:
+            tags.setdefault(word, set()).add(tag)
+    return tags
+
+
+@pytest.mark.parametrize("vocabulary", ["simple", "ambiguous"])
+def test_the_grammar_is_varied_and_each_sentence_has_one_reading(vocabulary):
+    sentences = every_sentence(vocabulary)
     assert len({tuple(tag for _, tag in one) for one in sentences}) > 50
+    assert len({tuple(word for word, _ in one) for one in sentences}) == len(sentences)
     assert all(map(grammar.has_every_tag, sentences))
 
 
-def test_a_word_answer_is_the_first_with_its_tag():
-    for prompt in prompts.draw("pos", 5, 4):
+def test_the_simple_vocabulary_gives_the_released_prompts():
+    assert {len(tags) for tags in tags_of("simple").values()} == {1}
+    assert prompts.draw("pos", 1, 1)[0].examples[1] == ("angrily across the dusty cave someone sat", "cave")
+
+
+def test_a_third_of_every_tasks_answers_are_ambiguous():
+    tags, sentences = tags_of("ambiguous"), every_sentence("ambiguous")
+    assert len(tags) > 1000
+    assert tags["guards"] == tags["watch"] == {"noun", "verb"}
+    for task in grammar.TAGS:
+        answers = [next(word for word, tag in one if tag == task) for one in sentences]
+        assert sum(len(tags[word]) > 1 for word in answers) > len(answers) / 3
+
+
+def test_plurals_and_verbs_are_spelt_as_in_english():
+    words = ["guard", "watch", "box", "spy", "play", "witness"]
+    assert [*map(grammar.with_s, words)] == ["guards", "watches", "boxes", "spies", "plays", "witnesses"]
+
+
+def test_the_vocabulary_counts_only_where_the_grammar_is_used():
+    def keys(**settings):
+        return {concepts.Experiment(vocabulary=name, **settings).key for name in ("simple", "ambiguous")}
+
+    assert (len(keys()), len(keys(family="bitwise"))) == (2, 1)
+
+
+@pytest.mark.parametrize("vocabulary", ["simple", "ambiguous"])
+def test_a_word_answer_is_the_first_with_its_tag(vocabulary):
+    tagged = {" ".join(word for word, _ in one): one for one in every_sentence(vocabulary)}
+    for prompt in prompts.draw("pos", 5, 4, vocabulary=vocabulary):
         for question, answer in prompt.examples:
-            words = [word for word in question.split() if prompt.task in ("Null", grammar.TAG_OF.get(word))]
+            words = [word for word, tag in tagged[question] if prompt.task in ("Null", tag)]
             assert answer in (words if prompt.task == "Null" else words[:1])
 
 

@@ -102,7 +102,7 @@ def test_a_sweep_measures_a_model_and_retrain_repeats_it(toy, command, tmp_path)
     assert result.returncode == 0, result.stderr
     [row] = csv.DictReader((tmp_path / "lm.csv").open(encoding="utf-8"))
     again = Record.open(command("retrain", row["run"]).stdout.strip())
-    assert (again.by_layer().max(), len(again.values["losses"])) == (pytest.approx(float(row["decodability"])), 2)
+    assert (again.best(), len(again.values["losses"])) == (pytest.approx(float(row["decodability"])), 2)
     assert again.values["provenance"]["seconds"] != float(row["seconds"])
 
 

@@ -41,6 +41,8 @@ EXPERIMENTS: dict[str, Model | Series] = {
 }
 
 SMOL, INSTRUCT, GPT2 = "HuggingFaceTB/SmolLM2-135M", "HuggingFaceTB/SmolLM2-360M-Instruct", "openai-community/gpt2"
+FIRST_SEED = 3  # of the book's prompts. The criteria of C10 and C12 were settled with those of seed 0 in view.
+LORA_LR = {"early": 1e-3, "late": 1e-3}  # the guide's page on pretrained models says how they were chosen
 
 
 class LanguageParameters(experiments.Parameters):
@@ -67,26 +69,43 @@ class LanguageParameters(experiments.Parameters):
         return ("pos", "bitwise") if self.family == "both" else (self.family,)
 
     def names(self, condition: Condition) -> tuple[str, ...]:
-        """The models that a condition covers. Tuning the largest would take most of a core-hour."""
-        book = (SMOL, GPT2) if condition in ("early", "late") else (SMOL, INSTRUCT, GPT2)
+        """The models that a condition covers. Tuning is dear, so the book tunes only the smallest."""
+        book = (GPT2,) if condition in ("early", "late") else (SMOL, INSTRUCT, GPT2)
         return (self.model,) if self.model else self.pick(book, (SMOL,), ("meta-llama/Llama-3.1-8B",))
+
+    def experiment(self, base: Experiment, model: str, family: Family, condition: Condition) -> Experiment:
+        """One measurement of the chapter's."""
+        seed = self.seed + (0 if self.tasks else FIRST_SEED)
+        lr = LORA_LR.get(condition, base.lr) if self.scale == "book" and not self.lora_lr else base.lr
+        return base.set(model=model, family=family, condition=condition, seed=seed, lr=lr)
 
 
 def _models(condition: Condition, base: Experiment, given: LanguageParameters) -> dict[tuple[str, str], Experiment]:
     return {
-        (family, name): base.set(model=name, family=family, condition=condition)
+        (family, name): given.experiment(base, name, family, condition)
         for family in given.families
         for name in given.names(condition)
+    }
+
+
+def _defaults(base: Experiment, given: LanguageParameters) -> dict[tuple[str, ...], Experiment]:
+    """`Experiment`'s own defaults, with the simple vocabulary, so that a program that keeps them needs no download."""
+    return {
+        (family, model, condition): Experiment(model=model, family=family, condition=condition)
+        for family in ("pos", "bitwise")
+        for condition in get_args(Condition)
+        for model in ((SMOL, GPT2) if condition in LORA_LR else (SMOL, INSTRUCT, GPT2))
     }
 
 
 LANGUAGE_EXPERIMENTS: dict[str, Model | Series] = {
     "bitwise": Model(BITWISE, BITWISE.set(width=32, depth=2, steps=300, evaluations=6, eval_size=30), BITWISE, seeds=3),
     "pretrained": Model(
-        Experiment(),
-        Experiment(shots=(1, 2), n_prompts=8, steps=3),
-        Experiment(n_prompts=100, steps=1700, lr=2e-4),  # 10,000 prompts of tuning
+        Experiment(vocabulary="ambiguous", steps=500),  # 3,000 prompts of tuning
+        Experiment(vocabulary="ambiguous", shots=(1, 2), n_prompts=8, steps=3),
+        Experiment(vocabulary="ambiguous", n_prompts=100, steps=1700, lr=2e-4),  # 10,000 prompts of tuning
         seeds=0,
     ),
     **{condition: Series("pretrained", partial(_models, condition)) for condition in get_args(Condition)},
+    "defaults": Series("pretrained", _defaults),
 }

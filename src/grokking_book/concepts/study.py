@@ -63,7 +63,7 @@ class LanguageStudy(study.Study):
         if given.tasks and given.family != "both":
             raise InputError(f"tasks={given.tasks!r} takes the place of family={given.family!r}. Set only one.")
         self.conditions = get_args(Condition)[: 2 if given.lora_steps == 0 else None]
-        self.base: Experiment = self.config("pretrained").set(condition="plain", family="pos")
+        self.base: Experiment = given.experiment(self.config("pretrained"), self.names[0], "pos", "plain")
 
     def changes_for(self, role: str) -> dict[str, Any]:
         if role != "pretrained":
@@ -96,7 +96,7 @@ class LanguageStudy(study.Study):
         """For each family, a record for each model that this condition covers, or that `like` does."""
         names = self.models_for(like or condition)
         return {
-            family: self.runs(self.base.set(model=name, family=family, condition=condition) for name in names)
+            family: self.runs(self.given.experiment(self.base, name, family, condition) for name in names)
             for family in self.families
         }
 

@@ -40,16 +40,12 @@ def found(study: LanguageStudy, value: str, control: str, held: list[Any], *othe
     used: tuple[Condition, ...] = ("plain", *others)
     records = [one for name in used for row in study.records(name, like=used[-1]).values() for one in row]
     models = ", ".join(dict.fromkeys(map(summary.short_name, records)))
-    keys = [record.key for record in records]
-    return Finding(f"{value} Measured on {models}.", control, held, records=dict.fromkeys(keys, study.given.seed))
+    seeds = {record.key: record.settings["seed"] for record in records}
+    return Finding(f"{value} Measured on {models}.", control, held, records=seeds)
 
 
 def _score(record: Record) -> float:
     return record.accuracy(bits=True).mean()
-
-
-def _best(record: Record) -> float:
-    return record.by_layer().max()
 
 
 @claim(
@@ -63,13 +59,12 @@ def _best(record: Record) -> float:
         "on average, AND and OR are 0.1 more decodable than XOR and XNOR",
         "on average, noun and pronoun are 0.1 more decodable than adjective and preposition",
     ],
-    departures=f"The grammar's parts of speech are decodable from one example, which leaves little to rise. {SMALL}",
     section="Decodability, by layer and by shots",
 )
 def shots(study: LanguageStudy) -> Finding:
     if len(study.families) < 2 or len(study.base.shots) < 2:
         raise NotRun("It needs both families, and two numbers of shots.")
-    fewest, most = (each(study, lambda one, i=i: one.by_layer(one.shots[i]).max()) for i in (0, -1))  # type: ignore[misc]
+    fewest, most = (each(study, lambda one, i=i: one.best(one.shots[i])) for i in (0, -1))  # type: ignore[misc]
     easy, hard = np.transpose([summary.contrast(records) for records in study.records().values()])
     in_words, in_bits = np.subtract(easy, hard) >= 0.1
     return found(
@@ -89,14 +84,14 @@ def shots(study: LanguageStudy) -> Finding:
     "Decodability peaks in the middle of the network.",
     paper="At layer 15 of 32 for part of speech, and 13 for bitwise.",
     criteria=[
-        "in each family, the peak is on average 0.05 above both the first block and the last",
+        "in each family, the layer that separate prompts choose as the peak is on average "
+        "0.05 above both the first block and the last",
         "in every model it lies between a quarter and three quarters of the depth",
     ],
-    departures=f"The peak is chosen on the prompts that score it, which flatters its height. {SMALL}",
     section="Decodability, by layer and by shots",
 )
 def peak(study: LanguageStudy) -> Finding:
-    depth, best = each(study, lambda one: one.peak() / one.layers), each(study, _best)
+    depth, best = each(study, lambda one: one.peak() / one.layers), each(study, Record.best)
     first, last = np.moveaxis(each(study, lambda one: one.by_layer()[[1, -1]]), -1, 0)
     return found(
         study,
@@ -193,8 +188,8 @@ def pretraining(study: LanguageStudy) -> Finding:
         "and gives a higher mean accuracy than tuning the last third",
         "both hold in every model",
     ],
-    departures="Tuning sees 360 prompts, not 10,000, has one learning rate for both thirds, and leaves out the largest "
-    f"model. As in the paper, decodability is read below the last third. {BITS} {SMALL}",
+    departures="Only the smallest model is tuned, on 3,000 prompts where the paper has 10,000. "
+    f"As in the paper, decodability is read below the last third. {BITS} {SMALL}",
     section="Making the picture clearer",
 )
 def tuning(study: LanguageStudy) -> Finding:
@@ -228,7 +223,7 @@ def tuning(study: LanguageStudy) -> Finding:
     section="Making the picture clearer",
 )
 def naming(study: LanguageStudy) -> Finding:
-    named, plain = each(study, _best, "named"), each(study, _best)
+    named, plain = each(study, Record.best, "named"), each(study, Record.best)
     gain = each(study, _score, "named") - each(study, _score)
     return found(
         study,

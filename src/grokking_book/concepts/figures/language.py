@@ -52,7 +52,7 @@ def clusters(records: Sequence[Record], shots: int) -> Figure:
     figure, grid = canvas(1, len(records), height=4.0, squeeze=False)
     for axes, record in zip(grid[0], records, strict=True):
         family = record.settings["family"]
-        title = f"{FAMILY_NAMES[family]}: layer {record.peak(shots)}, decodability {record.by_layer(shots).max():.2f}"
+        title = f"{FAMILY_NAMES[family]}: layer {record.peak(shots)}, decodability {record.best(shots):.2f}"
         scatter(axes, record.at(shots)["map"], record.tasks, title)
         spacing = {"ncols": 4, "columnspacing": 0.5, "handletextpad": 0, "markerscale": 1.6}
         _task_legend(axes, loc="upper center", bbox_to_anchor=(0.5, 0), **spacing)

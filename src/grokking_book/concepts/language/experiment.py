@@ -12,6 +12,7 @@ from ..operators import NULL
 from .own import read_tasks
 from .prompts import TASKS, Prompt, draw, draw_own
 from .treebank import read_treebank
+from .words import Vocabulary
 
 # Raise this when a change makes the same experiment measure something else. It is part of every key.
 MEASURING_VERSION = 1
@@ -31,6 +32,7 @@ class Experiment(JobConfig):
     model: str = Field("HuggingFaceTB/SmolLM2-135M", min_length=1, description="a name on the hub, or a folder")
     revision: str | None = Field(None, min_length=1, description="a branch, tag or commit of it")
     family: Family = Field("pos", description="pos or bitwise; `tasks` makes it own")
+    vocabulary: Vocabulary = Field("simple", description="the grammar's words: simple, or ambiguous as in the book")
     treebank: str | None = Field(None, min_length=1, description="a CoNLL-U file, in place of the grammar")
     tasks: str | None = Field(None, min_length=1, description="a CSV file of your own tasks, in place of a family")
     condition: Condition = Field("plain", description="plain, named, or LoRA on the early or the late third")
@@ -111,19 +113,19 @@ class Experiment(JobConfig):
         """`count` prompts for each task. `purpose` is test, donor or train."""
         if self.tasks:
             return draw_own(read_tasks(self.tasks), count, shots, self.seed, purpose)
-        return draw(self.family, count, shots, self.seed, purpose, self.treebank)
+        return draw(self.family, count, shots, self.seed, purpose, self.treebank, self.vocabulary)
 
     def idle(self) -> dict[str, str]:
         idle = {} if self.tuned else dict.fromkeys(("steps", "lr"), f"condition={self.condition} tunes nothing")
-        return idle | ({"treebank": f"family={self.family} has no sentences"} if self.family != "pos" else {})
+        if self.family != "pos":
+            return idle | dict.fromkeys(("treebank", "vocabulary"), f"family={self.family} has no sentences")
+        return idle | ({"vocabulary": "the sentences come from `treebank`"} if self.treebank else {})
 
     @property
     def key(self) -> str:
         """The record's name. Only settings that matter count, and a file counts by what it holds."""
-        values = self.model_dump(mode="json", exclude_defaults=True, exclude={"shots", "treebank"})
+        values = self.model_dump(mode="json", exclude_defaults=True, exclude={"shots", "treebank", *self.idle()})
         values["shots"] = self.shots if self.condition == "plain" else self.main_shots
-        for name in () if self.tuned else ("steps", "lr"):
-            values.pop(name, None)
         if self.treebank and self.family == "pos":
             values["treebank"] = read_treebank(self.treebank)
         if self.tasks:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -19,9 +20,10 @@ from .reader import Patch, Reader, Reading
 from .tuning import matrices, tune
 
 
-def prompts_of(experiment: Experiment, shots: int | None = None) -> list[Prompt]:
-    """Every condition of a model gets the same prompts."""
-    prompts = experiment.prompts(experiment.n_prompts, shots or max(experiment.measured_shots))
+def prompts_of(experiment: Experiment, shots: int | None = None, purpose: str = "test") -> list[Prompt]:
+    """Every condition of a model gets the same prompts. There are half as many donors, on other questions."""
+    count = experiment.n_prompts if purpose == "test" else math.ceil(experiment.n_prompts / 2)
+    prompts = experiment.prompts(count, shots or max(experiment.measured_shots), purpose)
     return [prompt.named() for prompt in prompts] if experiment.condition == "named" else prompts
 
 
@@ -44,16 +46,20 @@ def from_answers_alone(bags: Sequence[Sequence[int]], labels: Tensor) -> Tensor:
     return torch.from_numpy(guesses) == labels
 
 
-def task_vectors(reader: Reader, experiment: Experiment) -> dict[str, Patch]:
-    """The four patches, from donor prompts that share no question with the test."""
-    tasks, shots = experiment.task_names, experiment.main_shots
-    count = math.ceil(experiment.n_prompts / 2)
-    donors = experiment.prompts(count, shots, "donor")
-    labels = labels_of(donors, tasks)
-    states = reader.read(donors, [shots], answer=False).states[shots]  # [layers + 1, B, D]
+def donors_vote(states: Tensor, labels: Tensor) -> Tensor:
+    """The donors' decodability [layers + 1, tasks]. It chooses the layer, so that the test prompts only score it."""
+    others = int(labels.bincount().min()) - 1  # of the same task
+    return by_label(decodability(states, labels, k=min(10, others)), labels)
 
-    decoded = decodability(states[1:], labels, k=min(10, count - 1))
-    layer = 1 + int(decoded.float().mean(1).argmax())
+
+def best_block(vote: Any) -> int:
+    """The layer that is most decodable over the tasks, leaving out the embedding, which has seen no example."""
+    return 1 + int(np.asarray(vote, dtype=float)[1:].mean(1).round(4).argmax())  # of equals, the lowest
+
+
+def task_vectors(states: Tensor, labels: Tensor, layer: int, experiment: Experiment) -> dict[str, Patch]:
+    """The four patches, from the donor prompts' states [layers + 1, B, D]."""
+    tasks, shots = experiment.task_names, experiment.main_shots
     means = by_label(states[layer].T, labels).T  # [tasks, D]
 
     patches = {}
@@ -75,7 +81,9 @@ def prepare(experiment: Experiment, device: torch.device) -> tuple[Reader, str |
     return reader, commit
 
 
-def _results(reader: Reader, experiment: Experiment, prompts: list[Prompt], reading: Reading, shots: int) -> Any:
+def _results(
+    reader: Reader, experiment: Experiment, prompts: list[Prompt], reading: Reading, shots: int, vote: Tensor
+) -> Any:
     """What a record holds for one number of shots."""
     states, labels = reading.states[shots], labels_of(prompts, experiment.task_names)
     # A short file repeats its queries, and prompts that share one would be neighbours for that reason alone.
@@ -84,14 +92,14 @@ def _results(reader: Reader, experiment: Experiment, prompts: list[Prompt], read
     right = torch.stack([decodability(layer, labels, groups=groups) for layer in states])
     answers = [[f" {answer}" for _, answer in prompt.examples[:shots]] for prompt in prompts]
     bags = [[token for text in texts for token in reader.encode(text)] for texts in answers]
-    best = states[right.float().mean(1).argmax()]
     return {
         "decodability": by_label(right, labels),
+        "donors": vote,
         "shuffled": [decodability(layer, shuffled(labels), groups=groups).float().mean() for layer in states],
         "answers_alone": by_label(from_answers_alone(bags, labels), labels),
         "true": [prompt.examples[shots].answer for prompt in prompts],
         "said": reading.answers[shots],
-        "map": neighbour_map(best).round(decimals=2) if experiment.condition == "plain" else None,
+        "map": neighbour_map(states[best_block(vote)]).round(decimals=2) if experiment.condition == "plain" else None,
         "first_norms": states[:, 0].norm(dim=-1),  # by which a few seconds' work can check a record
     }
 
@@ -101,12 +109,17 @@ def measure(experiment: Experiment, device: torch.device) -> dict[str, Any]:
     require("transformers", *["peft"] * experiment.tuned)
     reader, commit = prepare(experiment, device)
     losses = tune(reader, experiment) if experiment.tuned else []
-    patches = task_vectors(reader, experiment) if experiment.condition == "plain" else {}
-    shots, by_shots, patched = experiment.measured_shots, dict[str, Any](), dict[str, list[str]]()
+    shots, main = experiment.measured_shots, experiment.main_shots
+    by_shots, patches, patched = dict[str, Any](), dict[str, Patch](), dict[str, list[str]]()
     for together in [(count,) for count in shots] if experiment.tasks else [shots]:
-        prompts = prompts_of(experiment, max(together))
+        donors, prompts = (prompts_of(experiment, max(together), purpose) for purpose in ("donor", "test"))
+        states, labels = reader.read(donors, together, answer=False).states, labels_of(donors, experiment.task_names)
+        votes = {count: donors_vote(states[count], labels) for count in together}
+        if experiment.condition == "plain" and main in together:
+            patches = task_vectors(states[main], labels, best_block(votes[main]), experiment)
         reading = reader.read(prompts, together, patches)
-        by_shots |= {str(count): _results(reader, experiment, prompts, reading, count) for count in together}
+        for count in together:
+            by_shots[str(count)] = _results(reader, experiment, prompts, reading, count, votes[count])
         patched |= {name: reading.answers[name] for name in patches if name in reading.answers}
     return {
         "commit": commit,

@@ -13,6 +13,7 @@ from . import grammar
 from .grammar import TAGS, Sentence
 from .own import TEST_SHARE, Rows
 from .treebank import read_treebank
+from .words import Vocabulary
 
 TASKS = {"pos": (*TAGS, NULL), "bitwise": OPERATORS}
 ARROW = " ->"
@@ -56,17 +57,17 @@ class Prompt:
 
 
 @cache
-def _grammar() -> list[Sentence]:
-    return grammar.sentences(GRAMMAR_SENTENCES, stream(0, 0))
+def _grammar(vocabulary: Vocabulary) -> list[Sentence]:
+    return grammar.sentences(GRAMMAR_SENTENCES, stream(0, 0), vocabulary)
 
 
-def questions(family: str, purpose: str, treebank: str | None = None) -> list[Any]:
+def questions(family: str, purpose: str, treebank: str | None = None, vocabulary: Vocabulary = "simple") -> list[Any]:
     """Sentences, or pairs of numbers. A fifth are for the test, and the rest for donors and for tuning."""
     pool: Sequence[Any]
     if family == "bitwise":
         pool = [divmod(pair, 2**BITS) for pair in range(4**BITS)]
     else:
-        pool = read_treebank(treebank) if treebank else _grammar()
+        pool = read_treebank(treebank) if treebank else _grammar(vocabulary)
     order, cut = stream(0, 1).permutation(len(pool)), round(TEST_SHARE * len(pool))
     return [pool[index] for index in (order[:cut] if purpose == "test" else order[cut:])]
 
@@ -89,12 +90,13 @@ def draw(
     seed: int = 0,
     purpose: str = "test",
     treebank: str | None = None,
+    vocabulary: Vocabulary = "simple",
 ) -> list[Prompt]:
     """`count` prompts for each task, the tasks taking turns.
 
     More prompts or more shots only add to those that fewer would give.
     """
-    pool, tasks, prompts = questions(family, purpose, treebank), TASKS[family], []
+    pool, tasks, prompts = questions(family, purpose, treebank, vocabulary), TASKS[family], []
     answered: Any = _word if family == "pos" else _bits
     for index in range(count * len(tasks)):
         task = tasks[index % len(tasks)]

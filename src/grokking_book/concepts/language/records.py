@@ -21,7 +21,7 @@ from ...core.train import machine
 from ...errors import DamagedError, too_new
 from .earlier import UNAFFECTED, still_holds
 from .experiment import Experiment, middle
-from .measuring import measure
+from .measuring import best_block, measure
 from .prompts import TASKS
 
 FORMAT_VERSION = 1
@@ -94,8 +94,17 @@ class Record:
         """Decodability [layers + 1], over all tasks. Entry 0 is the embedding."""
         return np.mean(self.at(shots)["decodability"], 1)
 
-    def peak(self, shots: int | None = None) -> int:
-        return int(self.by_layer(shots).argmax())
+    def donors(self, shots: int | None = None) -> np.ndarray:
+        """The decodability [layers + 1, tasks] that choices rest on. A record without donors has only the test's."""
+        return np.array(self.at(shots).get("donors", self.at(shots)["decodability"]))
+
+    def peak(self, shots: int | None = None, up_to: int | None = None) -> int:
+        """The layer in which the donor prompts are most decodable."""
+        return best_block(self.donors(shots)[: (up_to or self.layers) + 1])
+
+    def best(self, shots: int | None = None, up_to: int | None = None) -> float:
+        """The test prompts' decodability in that layer."""
+        return float(self.by_layer(shots)[self.peak(shots, up_to)])
 
     def decodability(self, shots: int | None = None) -> np.ndarray:
         """Of each task and Null, at the peak layer."""
@@ -117,7 +126,7 @@ class Record:
 
     def row(self) -> dict[str, Any]:
         """Its settings, its main results and its cost, for a table."""
-        found = {"decodability": self.by_layer().max(), "peak": self.peak(), "accuracy": self.accuracy().mean()}
+        found = {"decodability": self.best(), "peak": self.peak(), "accuracy": self.accuracy().mean()}
         spent = {name: self.values["provenance"][name] for name in ("seconds", "core_seconds")}
         return {"run": self.key, **self.settings, "commit": self.values["commit"], **found, **spent}
 
@@ -136,7 +145,8 @@ def estimate_seconds(experiment: Experiment, device: torch.device, parameters: f
     """A rough time here for a model of that many parameters."""
     tasks = len(experiment.task_names)
     prompts, examples = tasks * experiment.n_prompts, experiment.main_shots + 1
-    passes = prompts * (max(experiment.shots) + 1 + examples if experiment.condition == "plain" else examples)
+    passes = 1.5 * prompts * (max(experiment.measured_shots) + 1)  # with the donors
+    passes += (experiment.condition == "plain") * prompts * examples / 2  # the patches
     passes += experiment.tuned * 2 * (tasks - 1) * experiment.steps * examples
     return passes * TOKENS_AN_EXAMPLE * 1.2 * parameters / rough_rate(device)
 

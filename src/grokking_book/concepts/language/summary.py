@@ -65,9 +65,9 @@ def fit(record: Record, bits: bool = True) -> Fit:
 def patch_gains(record: Record, way: str = "add") -> np.ndarray:
     """[own or Null, separable or overlapping]: the change in accuracy.
 
-    The separable tasks are the more decodable half, with the middle one if there is one.
+    The separable tasks are the half that the donors find more decodable, with the middle one if there is one.
     """
-    order = np.argsort(-record.decodability()[:-1], kind="stable")
+    order = np.argsort(-record.donors()[record.peak(), :-1], kind="stable")
     gains = [
         record.accuracy(patch=f"{way} {donor}", bits=True) - record.accuracy(bits=True) for donor in ("own", "Null")
     ]
@@ -76,7 +76,7 @@ def patch_gains(record: Record, way: str = "add") -> np.ndarray:
 
 def lower_decodability(record: Record) -> float:
     """The best decodability below the last third of the blocks, where the paper reads a tuned model."""
-    return float(record.by_layer()[: third(record.layers, "late").start + 1].max())
+    return record.best(up_to=third(record.layers, "late").start)
 
 
 def contrast(records: Sequence[Record]) -> tuple[float, float]:

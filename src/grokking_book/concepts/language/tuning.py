@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from ...core.config import TrainConfig
+from ...core.device import choose_precision
 from ...core.optim import learning_rate
 from ...core.progress import Progress
 from ...errors import DivergedError, InputError
@@ -99,16 +100,19 @@ def tune(reader: Reader, experiment: Experiment) -> list[float]:
         reader.encode(prompt.solved())
     size, losses = len(experiment.task_names), []
     schedule = TrainConfig(steps=steps, lr=experiment.lr, warmup=steps // 10, cooldown=0.5)
+    precision = choose_precision(device, reader.config.hidden_size) if model.dtype == torch.float32 else model.dtype
     with torch.random.fork_rng(), closing(Progress(experiment.key, 0, steps)) as progress:
         torch.manual_seed(experiment.seed)
         weights = _adapt(model, layers)
         optimizer = torch.optim.AdamW(weights, betas=(0.9, 0.98), weight_decay=0)
-        scaler = torch.amp.GradScaler(device.type, init_scale=LOSS_SCALE, enabled=model.dtype == torch.float16)
+        scaler = torch.amp.GradScaler(device.type, init_scale=LOSS_SCALE, enabled=precision == torch.float16)
         for step in range(steps):
             batch = [prompt for prompt in prompts[step * size : (step + 1) * size] if prompt.task != NULL]
             tokens, marked = (part.to(device) for part in answer_tokens(reader, batch))
             read = marked[:, 1:].any(0).nonzero()[:, 0]  # logits elsewhere would cost much and count for nothing
-            logits = model(tokens, attention_mask=torch.ones_like(tokens), use_cache=False, logits_to_keep=read).logits
+            with torch.autocast(device.type, precision, enabled=precision != model.dtype):
+                mask = torch.ones_like(tokens)
+                logits = model(tokens, attention_mask=mask, use_cache=False, logits_to_keep=read).logits
             loss = F.cross_entropy(logits[marked[:, read + 1]].float(), tokens[:, read + 1][marked[:, read + 1]])
             if not loss.isfinite():
                 raise DivergedError(f"LoRA's loss is not finite at step {step}. Try a lower lr than {experiment.lr:g}.")
