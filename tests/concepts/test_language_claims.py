@@ -65,8 +65,8 @@ class MadeUp(LanguageStudy):
             }
             if shots == experiment.main_shots:
                 patched = {
-                    "add own": answers(right + self.size("own helps", 0.1 * SEPARABLE)),
-                    "add Null": answers(right - self.size("Null hurts", 0.1 * SEPARABLE)),
+                    "replace own": answers(right + self.size("own helps", 0.1 * SEPARABLE)),
+                    "replace Null": answers(right - self.size("Null hurts", 0.1 * SEPARABLE)),
                 }
         values = {"experiment": experiment.to_dict(), "layers": 6, "shots": by_shots, "patched": patched}
         return Record(Path(experiment.key), values)

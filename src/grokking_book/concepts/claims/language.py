@@ -130,16 +130,17 @@ def predicts(study: LanguageStudy) -> Finding:
     "Planting a task's mean state helps, and planting Null's hurts, most for the tasks that separate.",
     paper="Up to +14 and −15 points on separable tasks, and about +2 and −6 on overlapping ones.",
     criteria=[
-        "in each family, on the more decodable half of the tasks, the task's own vector raises accuracy and Null's "
-        "lowers it, with a gap of 5 points on average",
+        "in each family, on the more decodable half of the tasks, replacing the state by the task's own mean raises "
+        "accuracy and replacing it by Null's lowers it, with a gap of 5 points on average",
         "the gap is smaller on the other half",
     ],
-    departures="A task's mean, less the mean of all tasks, is added. On balance the paper's text replaces the state, "
-    f"so ours is the gentler test. The chapter shows both. {BITS} {SMALL}",
+    departures="The paper's text says both that the mean is added and that it replaces the state, and on balance the "
+    f"second. The chapter shows both. {BITS} {SMALL}",
     section="Is the picture used?",
 )
 def patching(study: LanguageStudy) -> Finding:
-    gains = each(study, summary.patch_gains)  # [families, models, own or Null, separable or overlapping]
+    # [families, models, own or Null, separable or overlapping]
+    gains = each(study, lambda one: summary.patch_gains(one, "replace"))
     own, null = np.moveaxis(gains.mean(1), 1, 0)
     return found(
         study,
