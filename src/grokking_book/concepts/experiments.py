@@ -42,7 +42,6 @@ EXPERIMENTS: dict[str, Model | Series] = {
 
 SMOL, INSTRUCT, GPT2 = "HuggingFaceTB/SmolLM2-135M", "HuggingFaceTB/SmolLM2-360M-Instruct", "openai-community/gpt2"
 FIRST_SEED = 3  # of the book's prompts. The criteria of C10 and C12 were settled with those of seed 0 in view.
-LORA_LR = {"early": 1e-3, "late": 1e-3}  # the guide's page on pretrained models says how they were chosen
 
 
 class LanguageParameters(experiments.Parameters):
@@ -76,8 +75,7 @@ class LanguageParameters(experiments.Parameters):
     def experiment(self, base: Experiment, model: str, family: Family, condition: Condition) -> Experiment:
         """One measurement of the chapter's."""
         seed = self.seed + (0 if self.tasks else FIRST_SEED)
-        lr = LORA_LR.get(condition, base.lr) if self.scale == "book" and not self.lora_lr else base.lr
-        return base.set(model=model, family=family, condition=condition, seed=seed, lr=lr)
+        return base.set(model=model, family=family, condition=condition, seed=seed)
 
 
 def _models(condition: Condition, base: Experiment, given: LanguageParameters) -> dict[tuple[str, str], Experiment]:
@@ -94,14 +92,14 @@ def _defaults(base: Experiment, given: LanguageParameters) -> dict[tuple[str, ..
         (family, model, condition): Experiment(model=model, family=family, condition=condition)
         for family in ("pos", "bitwise")
         for condition in get_args(Condition)
-        for model in ((SMOL, GPT2) if condition in LORA_LR else (SMOL, INSTRUCT, GPT2))
+        for model in ((SMOL, GPT2) if condition in ("early", "late") else (SMOL, INSTRUCT, GPT2))
     }
 
 
 LANGUAGE_EXPERIMENTS: dict[str, Model | Series] = {
     "bitwise": Model(BITWISE, BITWISE.set(width=32, depth=2, steps=300, evaluations=6, eval_size=30), BITWISE, seeds=3),
     "pretrained": Model(
-        Experiment(vocabulary="ambiguous", steps=500),  # 3,000 prompts of tuning
+        Experiment(vocabulary="ambiguous", steps=500, lr=3e-3),  # 3,000 prompts, at the best rate for either third
         Experiment(vocabulary="ambiguous", shots=(1, 2), n_prompts=8, steps=3),
         Experiment(vocabulary="ambiguous", n_prompts=100, steps=1700, lr=2e-4),  # 10,000 prompts of tuning
         seeds=0,
