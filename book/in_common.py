@@ -147,8 +147,10 @@ def named(score):
 
 
 language = concepts.LanguageStudy(family="bitwise")
-before, after = (language.records(kind)["bitwise"] for kind in ("plain", "named"))
-clearer = named(lambda record: record.by_layer().max())
+before, after = (
+    language.records(kind, like="named")["bitwise"] for kind in ("plain", "named")
+)
+clearer = named(concepts.Record.best)
 better = named(lambda record: record.accuracy(bits=True).mean())
 read, turned = (
     readings.at_site(ours.subjects, test, *readings.DECOY) for test in ("read", "turned")
@@ -161,7 +163,7 @@ Text(
     f"{spread(when_fitted('lens/bridge'), decimals)}. "
     f"Replacing the state that holds it changes only {spread(when_fitted('strength/r1'))} of the answers "
     "([chapter 7](07_reasoning_circuits.ipynb)).\n"
-    "- Naming a bitwise task in the prompt raises its decodability in the three pretrained models by "
+    "- Naming a bitwise task in the prompt raises its decodability in two pretrained models by "
     f"{spread(clearer, decimals)}. Their share of right bits falls, by {spread(-100 * better, number)} points "
     "([chapter 9](09_concepts_in_language_models.ipynb#making-the-picture-clearer))."
 )

@@ -5,7 +5,7 @@ import pytest
 
 from grokking_book import reasoning
 from grokking_book.reasoning import curves
-from grokking_book.reasoning.claims.trends import hastens
+from grokking_book.reasoning.claims.trends import hastens, repeated
 
 
 def test_an_untrained_model_earns_nothing():
@@ -47,6 +47,11 @@ NEVER = np.inf
 )
 def test_a_trend_needs_three_times_and_every_seed(times, met):
     assert hastens({value: np.array(seeds) for value, seeds in enumerate(times)}) == met
+
+
+def test_the_ends_of_a_trend_are_those_that_get_there():
+    times = {1: np.array([NEVER]), 2: np.array([9, 10, 11]), 3: np.array([7]), 4: np.array([4, 5, 6])}
+    assert (repeated(times), repeated(times | {5: np.array([3])}), repeated({1: times[1]})) == (True, False, False)
 
 
 def test_two_values_of_phi_are_not_judged_as_a_trend():

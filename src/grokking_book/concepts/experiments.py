@@ -68,8 +68,8 @@ class LanguageParameters(experiments.Parameters):
         return ("pos", "bitwise") if self.family == "both" else (self.family,)
 
     def names(self, condition: Condition) -> tuple[str, ...]:
-        """The models that a condition covers. Tuning is dear, so the book tunes only the smallest."""
-        book = (GPT2,) if condition in ("early", "late") else (SMOL, INSTRUCT, GPT2)
+        """The models that a condition covers. The dearer the condition, the fewer and the smaller."""
+        book = {"plain": (SMOL, INSTRUCT, GPT2), "named": (SMOL, GPT2)}.get(condition, (GPT2,))
         return (self.model,) if self.model else self.pick(book, (SMOL,), ("meta-llama/Llama-3.1-8B",))
 
     def experiment(self, base: Experiment, model: str, family: Family, condition: Condition) -> Experiment:

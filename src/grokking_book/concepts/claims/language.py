@@ -220,12 +220,12 @@ def tuning(study: LanguageStudy) -> Finding:
         "in each family, naming raises decodability by 0.05 on average, and raises mean accuracy",
         "both hold in every model",
     ],
-    departures=f"{BITS} {SMALL}",
+    departures=f"The largest model is left out. {BITS} {SMALL}",
     section="Making the picture clearer",
 )
 def naming(study: LanguageStudy) -> Finding:
-    named, plain = each(study, Record.best, "named"), each(study, Record.best)
-    gain = each(study, _score, "named") - each(study, _score)
+    named, plain = each(study, Record.best, "named"), each(study, Record.best, like="named")
+    gain = each(study, _score, "named") - each(study, _score, like="named")
     return found(
         study,
         f"Decodability when named: {told(study, named)}. Points of accuracy gained: "

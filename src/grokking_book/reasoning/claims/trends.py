@@ -9,6 +9,7 @@ import numpy as np
 from ...core.claims import Finding, NotRun, final, spread
 from ...core.phrases import factor, in_turn, when
 from ...core.store import Run
+from ...core.study import SEEDS
 from ..curves import FITTED, UNDER_WAY, Trend, arrivals, delay
 from ..study import Study
 from .common import ORDER, SMALL
@@ -20,6 +21,7 @@ SOONER = (
     "fifth sooner than every seed at the smallest of those"
 )
 EVERY_STEP = "each increase makes the median seed sooner"
+AT_EACH_END = "the smallest and the largest value that get there each have three seeds"
 Times = Mapping[float, np.ndarray]
 
 
@@ -38,6 +40,12 @@ def _arrived(times: Times) -> list[np.ndarray]:
     return [seeds for seeds in times.values() if np.isfinite(seeds).all()]
 
 
+def repeated(times: Times) -> bool:
+    """Whether both ends of a trend have enough seeds. Without them it is at most partly reproduced."""
+    arrived = _arrived(times)
+    return bool(arrived) and min(len(arrived[0]), len(arrived[-1])) >= SEEDS
+
+
 def _span(times: Times) -> float:
     """How many times later the slowest of those points is than the quickest, by their median seeds."""
     medians = [np.median(seeds) for seeds in _arrived(times)]
@@ -45,7 +53,10 @@ def _span(times: Times) -> float:
 
 
 def _told(times: Times, name: str, unit: str = "step") -> str:
-    return in_turn(f"{when(seeds, unit)} with {name.format(f'{value:g}')}" for value, seeds in times.items())
+    return in_turn(
+        f"{when(seeds, unit)} with {name.format(f'{value:g}')}{' (one seed)' * (len(seeds) == 1)}"
+        for value, seeds in times.items()
+    )
 
 
 def hastens(times: Times) -> list[bool]:
@@ -60,7 +71,7 @@ def _sooner(trend: Trend, name: str, level: float, also: str = "", *held: Any) -
     return Finding(
         f"The ID test reaches {level:.0%} {_told(times, name)}. {also}".strip(),
         f"Training reaches {FITTED:.0%} {_told(arrivals(trend, 'train', FITTED), name)}.",
-        [*hastens(times), *held],
+        [*hastens(times), repeated(times), *held],
         _runs(trend),
     )
 
@@ -69,8 +80,13 @@ def _sooner(trend: Trend, name: str, level: float, also: str = "", *held: Any) -
     "R3",
     "More inferred facts for each atomic fact (φ) make composition grok sooner.",
     paper="So from φ = 3.6 to 18, where the ID test is at 97% before training saturates.",
-    criteria=[SOONER.format(UNDER_WAY, "φ"), EVERY_STEP, "at the largest φ the delay is under 2 on every seed"],
-    departures=f"Our world cannot supply φ = 18. One seed at φ = 9. {SMALL}",
+    criteria=[
+        SOONER.format(UNDER_WAY, "φ"),
+        EVERY_STEP,
+        AT_EACH_END,
+        "at the largest φ the delay is under 2 on every seed",
+    ],
+    departures=f"Our world cannot supply φ = 18. {SMALL}",
     section="More data, or better data?",
 )
 def phi_composition(study: Study) -> Finding:
@@ -87,9 +103,9 @@ def phi_composition(study: Study) -> Finding:
         "in every world the ID test reaches 75% and OOD ends below 5% on every seed, "
         "and the median seeds get there within a factor of 1.5 in epochs",
         "that factor is smaller than the one between the values of φ that get there",
+        AT_EACH_END,
     ],
-    departures="One model size for every world, at our usual φ. The largest world is only twice the smallest, and the "
-    f"middle one has one seed. {SMALL}",
+    departures=f"One model size for every world, at our usual φ. The largest is only twice the smallest. {SMALL}",
     section="More data, or better data?",
 )
 def data_size(study: Study) -> Finding:
@@ -100,7 +116,7 @@ def data_size(study: Study) -> Finding:
         f"The ID test reaches 75% {_told(by_size, '{} entities', 'epoch')}. The factor between them is "
         f"{factor(_span(by_size))}. OOD ends at {spread(ood)}.",
         f"It gets there {_told(by_phi, 'φ = {}', 'epoch')}. That factor is {factor(_span(by_phi))}.",
-        [alike and (ood < NEAR_ZERO).all(), _span(by_size) < _span(by_phi)],
+        [alike and (ood < NEAR_ZERO).all(), _span(by_size) < _span(by_phi), repeated(by_size)],
         _runs(sizes),
         controls=_runs(phis),
     )
@@ -110,7 +126,7 @@ def data_size(study: Study) -> Finding:
     "R8",
     "More weight decay makes composition grok sooner.",
     paper="Shown at φ = 9, in an appendix.",
-    criteria=[SOONER.format(UNDER_WAY, "weight decay"), EVERY_STEP],
+    criteria=[SOONER.format(UNDER_WAY, "weight decay"), EVERY_STEP, AT_EACH_END],
     section="Why does the wait end?",
 )
 def weight_decay(study: Study) -> Finding:
@@ -121,8 +137,8 @@ def weight_decay(study: Study) -> Finding:
     "R12",
     "A higher φ also speeds up comparison.",
     paper="So from φ = 3.6 to 12.6.",
-    criteria=[SOONER.format(FITTED, "φ"), EVERY_STEP],
-    departures=f"One seed at φ = 9. {ORDER} {SMALL}",
+    criteria=[SOONER.format(FITTED, "φ"), EVERY_STEP, AT_EACH_END],
+    departures=f"{ORDER} {SMALL}",
     section="Why does the wait end?",
 )
 def phi_comparison(study: Study) -> Finding:
@@ -133,7 +149,7 @@ def phi_comparison(study: Study) -> Finding:
     "R13",
     "Larger models need fewer steps, and otherwise behave alike.",
     paper="Shown for composition, in an appendix.",
-    criteria=[SOONER.format(UNDER_WAY, "the width"), EVERY_STEP, "OOD ends below 5% at every width"],
+    criteria=[SOONER.format(UNDER_WAY, "the width"), EVERY_STEP, AT_EACH_END, "OOD ends below 5% at every width"],
     departures=f"Only the width changes. {SMALL}",
     section="Why does the wait end?",
 )
