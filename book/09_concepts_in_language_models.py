@@ -103,14 +103,10 @@ def literal(text):
     return Text(shielded if study.base.tasks else str(text))
 
 
-def for_each(corner, columns):
+def for_each(corner, columns, shown=everything):
     """A table with a row for each record, and a column for each function of a record."""
-    rows = [[label(one), *(read(one) for read in columns.values())] for one in everything]
+    rows = [[label(one), *(read(one) for read in columns.values())] for one in shown]
     return table([corner, *columns], rows)
-
-
-def best(record, shots=None):
-    return record.by_layer(shots).max()
 
 
 def score(record):
@@ -124,7 +120,7 @@ notice(study)
 if study.base.tasks:
     print(study.base.prompts(1, usual)[0].text(usual))
 else:
-    print(prompts.draw(study.families[0], 1, 3, treebank=study.base.treebank)[2].text(3))
+    print(study.base.set(family=study.families[0]).prompts(1, 3)[2].text(3))
 
 # %% tags=["remove-input"]
 if study.base.tasks:
@@ -163,7 +159,7 @@ explorer(
 #
 # In the prompt above, the rule is "give the first verb". Our tasks come in two families:
 #
-# - **Part of speech:** answer with the sentence's first noun, pronoun, verb, adverb, adjective or preposition. Every sentence has all six. They come from a grammar of some 300 words, so we know every word's part of speech.
+# - **Part of speech:** answer with the sentence's first noun, pronoun, verb, adverb, adjective or preposition. Every sentence has all six. They come from a grammar, so they are well formed but seldom make sense. Many of its words are **ambiguous**: *guards* is a noun in "the guards sleep" and a verb in "she guards it". We know which, because the grammar chose the place before the word.
 # - **Bitwise:** answer with the AND, NAND, OR, NOR, XOR or XNOR of two five-bit numbers. NAND, NOR and XNOR are AND, OR and XOR with every bit flipped.
 #
 # Within a family, all the tasks get the same kind of question, so only the examples' answers can tell them apart. Each family also has a seventh task, [Null](glossary.md#null), whose answers are random: any word of the sentence, or any five bits. It shows what "no concept" looks like.
@@ -201,11 +197,11 @@ for_each(
 
 # %% tags=["remove-cell"]
 if study.as_shipped:
-    assert all(0.3 < one.accuracy().mean() < 0.55 for one in words)
+    assert all(0.18 < one.accuracy().mean() < 0.42 for one in words)
     assert all(one.accuracy().mean() < 0.2 and 0.6 < score(one) < 0.7 for one in bits)
 
 # %% [markdown]
-# These models are no experts. They find the right word a third to a half of the time, and are only a little better than chance on bits. That suits us, since we want to know what separates their successes from their failures.
+# These models are no experts. They find the right word one or two times in five, and are only a little better than chance on bits. That suits us, since we want to know what separates their successes from their failures.
 #
 # ## Where the state is read
 #
@@ -219,26 +215,29 @@ code_of("concepts.language.reader.Reader.shown", "concepts.language.reader.watch
 #
 # ## Decodability, by layer and by shots
 #
-# Now we hold chapter 8's vote. There are 50 prompts for each task, and each prompt's ten nearest neighbours vote on its task. With seven tasks, chance is 0.14. A *record* keeps one model's results on one family, for every layer and task. Here `first` is the first row of the table above, and `usual` is its number of shots:
+# Now we hold chapter 8's vote. There are 50 prompts for each task, and each prompt's ten nearest neighbours vote on its task. With seven tasks, chance is 0.14.
+#
+# Which layer's score should we quote? The best of 30 noisy scores is too high, since it is partly the luckiest. So we hold the same vote among separate **donor** prompts, 25 for each task, and let them choose the layer. The test prompts only score it. A *record* keeps both votes, for one model on one family. Here `first` is the first row of the table above, and `usual` is its number of shots:
 
 # %%
-by_task = np.array(first.at(usual)["decodability"])  # [layers + 1, tasks]
-peak = by_task.mean(1).argmax()
-print(f"Layer {peak} of {first.layers} has a decodability of {by_task[peak].mean():.2f}")
+donors = first.donors(usual)  # [layers + 1, tasks]
+test = np.array(first.at(usual)["decodability"])
+peak = 1 + donors[1:].mean(1).argmax()  # layer 0 has seen no example
+print(f"Layer {peak} of {first.layers} has a decodability of {test[peak].mean():.2f}")
 
 # %% tags=["remove-input"]
 figures.by_layer(records)
 
 # %% [markdown]
-# **More shots make the task clearer, in every model. At four shots, it is clearest between half and three quarters of the way up.** The paper reads such a hump as two stages: the lower layers assemble the task, and the upper ones turn it into an answer. Our humps are lopsided, and on bits they hardly fall at all: with ten shots, the smaller SmolLM2 is clearest in its last layer. On words, the larger SmolLM2 has a second hump, low down.
+# **Four shots make the task clearer than one does, in every model, and it is clearest about two thirds of the way up.** The paper reads such a hump as two stages: the lower layers assemble the task, and the upper ones turn it into an answer. Our humps are lopsided, and on bits they hardly fall at all: with ten shots, the smaller SmolLM2 is clearest in its last layer. On words, the larger SmolLM2 has a second hump, low down. Going on to ten shots helps with words, and does little for bits.
 
 # %% tags=["remove-input"]
 for_each(
-    "Best decodability",
+    "Decodability in the chosen layer",
     {
         **{
             f"{count} shot{'s' * (count > 1)}": lambda one, count=count: decimals(
-                best(one, count)
+                one.best(count)
             )
             for count in first.shots
         },
@@ -248,16 +247,15 @@ for_each(
 
 # %% tags=["remove-cell"]
 if study.as_shipped:
-    assert all(best(one, 1) < best(one, 4) < best(one, 10) for one in everything)
-    assert all(0.5 <= one.peak() / one.layers <= 0.75 for one in everything)
-    assert all(best(one, 1) > 0.75 and best(one) > 0.9 for one in words)
+    assert peak == first.peak()
+    assert all(one.best(1) + 0.1 < one.best(4) for one in everything)
+    assert all(0.6 < one.peak() / one.layers < 0.75 for one in everything)
+    assert all(one.best(10) > one.best(4) + 0.04 for one in words)
+    assert all(abs(one.best(10) - one.best(4)) < 0.04 for one in bits)
     assert bits[0].peak(10) == bits[0].layers
-    assert all(best(one, 10) < 0.65 for one in bits)
-    assert words[1].by_layer()[:10].max() > words[1].by_layer()[10:20].min() + 0.3
+    assert words[1].by_layer()[:10].max() > words[1].by_layer()[10:20].min() + 0.25
 
 # %% [markdown]
-# Two weaknesses here are ours, and not the models'. Our grammar is too easy: each word has one part of speech, so a single example nearly gives the task away, and little is left to rise. And we choose the best layer on the same prompts that score it, which flatters the peak a little.
-#
 # Now for the dotted lines, a [control](glossary.md#control) that the paper does not have. Suppose that I hide the questions, and show you only the answers *she*, *it*, *them* and *we*. You know that the task is "pronoun", with no idea of the rule. A model's states could cluster for just that reason. So we ask how well a plain classifier does from **the answers alone**:
 
 # %% tags=["remove-input"]
@@ -297,18 +295,25 @@ literal("\n\n".join([*map(against_answers, records.values()), " ".join(contrasts
 
 # %% tags=["remove-cell"]
 def beyond_answers(record):
-    return best(record) - np.mean(record.at()["answers_alone"])
+    return record.best() - np.mean(record.at()["answers_alone"])
 
 
 if study.as_shipped:
-    assert all(abs(beyond_answers(one)) < 0.03 for one in words)
+    assert all(0.05 < beyond_answers(one) < 0.15 for one in words)
+    assert all(one.decodability()[[0, 2]].min() > 0.9 for one in words)
+    assert all(max(one.at()["answers_alone"][0:3:2]) < 0.8 for one in words)
+    assert all(one.decodability()[:-1].min() > 0.9 for one in words)
+    assert all(one.decodability()[-1] < 0.5 for one in words)
     assert all(beyond_answers(one) > 0.1 for one in bits[:2])
     assert 0 < beyond_answers(bits[2]) < 0.1
     assert np.subtract(*summary.contrast(bits)) > 0.4
-    assert min(summary.contrast(words)) > 0.95
+    simple = concepts.get_record(concepts.Experiment(vocabulary="simple"))
+    assert abs(beyond_answers(simple)) < 0.01
 
 # %% [markdown]
-# **For parts of speech, four answers alone are enough to explain the clusters.** All six are at the ceiling, with or without a language model. The paper's harder sentences leave adjectives and prepositions mixed with Null, and ours cannot show that.
+# **For parts of speech, the answers alone explain most of the clusters, but not all.** They settle "pronoun" and "preposition", which have few words. They often confuse nouns with verbs, and the models hardly ever do. That is why our words are ambiguous: when each has one part of speech, this control scores as well as SmolLM2-135M. (The control is a weak one, though. It has seen only these prompts, while a language model knows how each word is usually used.)
+#
+# Even so, four shots put all six tasks near the ceiling, and only Null is hard to place. The paper's newspaper sentences leave adjectives and prepositions mixed with Null, and ours do not.
 #
 # The bitwise tasks are more telling. As in the paper, AND and OR separate while XOR and XNOR are lost. Part of that needs no rule either: AND gives a quarter ones and OR three quarters, while XOR, XNOR and Null all give a half. But counting ones cannot tell AND from NOR, and both SmolLM2 models are well above the control. They seem to have noticed something about the questions.
 #
@@ -346,13 +351,14 @@ for_each(
 # %% tags=["remove-cell"]
 if study.as_shipped:
     assert all(summary.fit(one).r > 0 for one in everything)
-    assert all(0.4 < summary.fit(one).r ** 2 < 0.65 for one in bits)
-    assert all(summary.fit(one).r ** 2 < 0.45 for one in words)
-    ahead = [summary.fit(one).r ** 2 > summary.fit_from_answers(one) for one in bits]
-    assert ahead == [True, True, False]
+    assert all(0.5 < summary.fit(one).r ** 2 < 0.75 for one in bits)
+    assert all(0.28 < summary.fit(one).r ** 2 < 0.55 for one in words)
+    ahead = [summary.fit(one).r ** 2 - summary.fit_from_answers(one) for one in everything]
+    assert min(ahead[3:5]) > 0.4 > 0.2 > max(ahead[:3] + ahead[5:])
+    assert ahead[2] < 0
 
 # %% [markdown]
-# **On the bitwise tasks, decodability explains about half of the variation in accuracy.** For parts of speech it explains less, since the points crowd against the right-hand edge: a measure at its ceiling has nothing left to predict with. The intervals come from resampling just six tasks, so they are wide. And for GPT-2 on bits, the answers alone predict at least as well as its states do. Exercise 2 gives one more reason for care: many right bits can be had without reading a question.
+# **Decodability explains a half to three quarters of the variation in accuracy on bits, and a third to a half on words.** On words the points with more shots crowd against the right-hand edge: a measure at its ceiling has nothing left to predict with. The intervals come from resampling just six tasks, so they are wide. And only for the two SmolLM2 models on bits do the states predict much better than the answers alone. For GPT-2 on words they predict worse. Exercise 2 gives one more reason for care: many right bits can be had without reading a question.
 #
 # ## Is the picture used?
 #
@@ -369,16 +375,16 @@ if study.as_shipped:
 code_of("concepts.language.measuring.task_vectors")
 
 # %% [markdown]
-# The donors' vote picks the layer, and `by_label` takes each task's mean there. Each `Patch` then goes to `watch`, above, which adds or replaces at the last token of a test prompt.
+# The states are the donors', and `by_label` takes each task's mean in the layer that they chose. Each `Patch` then goes to `watch`, above, which adds or replaces at the last token of a test prompt.
 #
-# A task's own vector should help, and Null's should hurt. The paper adds that both matter more for the **separable** tasks, which we take to be the more decodable three, than for the **overlapping** ones. For parts of speech that split means little, since all six are at the ceiling. Gains are in percentage points of accuracy.
+# A task's own vector should help, and Null's should hurt. The paper adds that both matter more for the **separable** tasks, which we take to be the three that the donors find more decodable, than for the **overlapping** ones. For parts of speech that split means little, since all six are near the ceiling. Gains are in percentage points of accuracy.
 
 # %% tags=["remove-input"]
 explorer(
     "The vector is",
     {
-        "added": figures.planting(records, "add"),
         "put in the state's place": figures.planting(records, "replace"),
+        "added": figures.planting(records, "add"),
     },
     start=0,
 )
@@ -393,10 +399,10 @@ for_each(
     "Points gained on separable tasks",
     {
         "Layer": lambda one: one.values["patch_layer"],
-        "Add own": gain("add", 0),
-        "Add Null's": gain("add", 1),
         "Replace by own": gain("replace", 0),
         "Replace by Null's": gain("replace", 1),
+        "Add own": gain("add", 0),
+        "Add Null's": gain("add", 1),
     },
 )
 
@@ -406,18 +412,22 @@ if study.as_shipped:
         np.array([summary.patch_gains(one, way) for one in everything])
         for way in ("add", "replace")
     )
-    assert (added[:3, 0] > 0).all()
-    assert (replaced[:3, 1, 0] < -0.25).all()
-    assert (replaced[:3, 0, 0] > -0.05).all()
-    assert abs(added[3:]).max() < 0.02
-    assert (replaced[:, 0, 0] > 0).sum() == 2
+    assert (replaced[:3, 0, 0] > 0.085).all()
+    assert (replaced[:3, 1, 0] < -0.125).all()
+    assert (replaced[:3, 0, 1] < 0).sum() == 2
+    assert (replaced[:3, 1, 0] < added[:3, 1, 0]).all()
+    assert (added[:3, 0, 0] > 0).all()
+    assert abs(added[3:]).max() < 0.025
+    own, null = replaced[3:, :, 0].mean(0)
+    assert null < 0 < own < null + 0.05
+    assert round(100 * (own - null)) == 4
 
 # %% [markdown]
-# **For parts of speech, the state at the arrow matters.** Adding the task's own vector helps every model. Replacing the state with Null's mean costs the separable tasks more than 25 points, while replacing it with the task's own costs little or even helps. So that one vector carries much of what the model needs to know about the task.
+# **For parts of speech, the state at the arrow matters.** On the separable tasks, replacing it with the task's own mean gains every model 9 points or more, and replacing it with Null's costs 13 or more. So that one vector carries much of what the model needs to know about the task. It is no free gift, though: on the other three tasks, both SmolLM2 models do a little worse with their own mean. Adding is the gentler patch, and Null's does less harm that way.
 #
-# On the bitwise tasks adding does next to nothing, and replacing is no help. One likely reason is that a patch acts most on the answer's first token, which may be a whole word but is only one bit of five.
+# On the bitwise tasks adding does next to nothing. Replacing has the paper's signs, but the two vectors end only 4 points apart on average. One likely reason is that a patch acts most on the answer's first token, which may be a whole word but is only one bit of five.
 #
-# Claim C12, in the verdicts at the end, scores *adding* in both families, and fails. That choice is a weakness of our test: the paper is ambiguous, but on balance it replaces. Replacing would bear out the harm done by Null, though the task's own mean helps in only two of the six rows.
+# The paper's text can be read either way, but on balance it replaces, so that is what claim C12 scores. It asks for 5 points in both families, and fails on bits.
 #
 # ## Making the picture clearer
 #
@@ -433,7 +443,7 @@ if study.as_shipped:
 code_of("concepts.language.tuning.third", "concepts.language.tuning.adapters")
 
 # %% [markdown]
-# `third` picks the blocks, and the `peft` library wraps every matrix in them, with $r = \alpha = 16$. AdamW then trains only the $A$ and $B$, on the answers' tokens for 60 steps. The largest of our models is tuned only if you name it as `model`.
+# `third` picks the blocks, and the `peft` library wraps every matrix in them, with $r = \alpha = 16$. AdamW then trains only the $A$ and $B$, on the answers of 3,000 prompts. Each third got a [trial of three learning rates](guide/pretrained.md#method) on another seed, and both chose the same. Tuning is dear, so we tune only GPT-2, the smallest model. Another is tuned if you name it as `model`.
 #
 # We also try the cheapest help of all, which is to name the task in a first line such as *Find the first verb.*
 
@@ -447,14 +457,16 @@ figures.conditions(conditions)
 
 
 # %% tags=["remove-input"]
+same = {one.key: summary.counterparts(one, conditions) for one in everything}
+
+
+def having(name):
+    return [one for one in everything if name in same[one.key]]
+
+
 def under(name, read):
     """A column that reads the same model's record in another condition."""
-
-    def cell(record):
-        other = summary.counterparts(record, conditions).get(name)
-        return read(other) if other else "not run"
-
-    return cell
+    return lambda record: read(same[record.key][name])
 
 
 def lower(record):
@@ -474,41 +486,43 @@ for_each(
         "Accuracy, first third tuned": under("early", accuracy),
         "Accuracy, last third tuned": under("late", accuracy),
     },
-)
+    having("early"),
+) if having("early") else Text("Nothing was tuned, since `lora_steps` is 0.")
 
 # %% [markdown]
-# Accuracy here is exact match for words, and right bits for bits. **Tuning helps a great deal with words, but the bottom has no steady advantage over the top.** Each wins in two of the four cases, and decodability moves by less than 0.1. This is weak evidence against the paper, for reasons of our own. We tune on 360 prompts where it has 10,000, with one learning rate for both ends, and our parts of speech had no room to get clearer.
+# Accuracy here is exact match for words, and right bits for bits. **Tuning the bottom makes the task clearer, and beats tuning the top, in both families.** That is the paper's direction, but its lead is 4 or 5 points of accuracy where the paper's is 24 to 36, and we have one model and one seed. Claim C14 asks that decodability rise by 0.05 in both families. On words it starts near its ceiling, and rises by just under that, so the verdict is a narrow *not reproduced*.
 
 # %% tags=["remove-input"]
-named = {one.key: summary.counterparts(one, conditions)["named"] for one in everything}
+named = {one.key: same[one.key]["named"] for one in having("named")}
 for_each(
     "Naming the task",
     {
-        "Decodability, unnamed": lambda one: decimals(best(one)),
-        "Named": lambda one: decimals(best(named[one.key])),
+        "Decodability, unnamed": lambda one: decimals(one.best()),
+        "Named": lambda one: decimals(named[one.key].best()),
         "Named, after one block": lambda one: decimals(named[one.key].by_layer()[1]),
         "Points of accuracy gained": lambda one: summary.signed(
             score(named[one.key]) - score(one)
         ),
     },
+    having("named"),
 )
 
 # %% tags=["remove-cell"]
 if study.as_shipped:
-    tuned = [summary.counterparts(one, conditions) for one in everything]
-    tuned = [same for same in tuned if "early" in same]
-    assert sum(score(same["early"]) > score(same["late"]) for same in tuned) == 2
-    for same in tuned:
-        change = [summary.lower_decodability(same[name]) for name in ("early", "plain")]
-        assert abs(np.subtract(*change)) < 0.1
-    assert all(score(same["early"]) > score(same["plain"]) + 0.3 for same in tuned[:2])
-    assert all(best(named[one.key]) > best(one) + 0.3 for one in bits[:2])
-    assert all(named[one.key].by_layer()[1] > best(one) for one in bits[:2])
-    assert all(score(named[one.key]) < score(one) for one in bits)
-    assert all(0 < score(named[one.key]) - score(one) < 0.07 for one in words)
+    rises = []
+    for tuned in (same[one.key] for one in having("early")):
+        assert round(100 * (score(tuned["early"]) - score(tuned["late"]))) in (4, 5)
+        after, before = (summary.lower_decodability(tuned[c]) for c in ("early", "plain"))
+        rises.append(after - before)
+    assert 0.04 < rises[0] < 0.05 < rises[1]
+    smol = named[bits[0].key]
+    assert smol.best() > bits[0].best() + 0.25
+    assert smol.by_layer()[1] > bits[0].best()
+    assert all(score(named[one.key]) < score(one) for one in bits[::2])
+    assert all(0 < score(named[one.key]) - score(one) < 0.1 for one in words[::2])
 
 # %% [markdown]
-# Naming helps a little with words. With bits it holds a warning about the measure itself. **It makes the bitwise tasks far more decodable in both SmolLM2 models, and no more accurate.** Much of the rise is there after a single block. The prompts now differ in their text, which any layer can see, and a state can record the word "XOR" without any idea of what to do about it.
+# Naming helps a little with words. With bits it holds a warning about the measure itself. **It makes the bitwise tasks far more decodable in SmolLM2-135M, and no more accurate.** Much of the rise is there after a single block. The prompts now differ in their text, which any layer can see, and a state can record the word "XOR" without any idea of what to do about it.
 #
 # ## Over training
 #
@@ -542,17 +556,17 @@ if study.as_shipped:
     assert (correlation(decodable, solved) > 0.9).all()
     assert (steepest > 0.3).all()
     assert (decodable[:, 0] > 0.5).all()
-    assert all(abs(best(one) - decodable[:, 0].mean()) < 0.06 for one in bits)
+    assert all(abs(one.best() - decodable[:, 0].mean()) < 0.09 for one in bits)
 
 # %% [markdown]
-# **They rise together here too, but in steps.** And look at where decodability starts: above a half, in a model that has learned nothing. That is about what the pretrained models reach on bits with four shots. The likely reason is that even random attention averages over the prompt, and so counts the ones in its questions and answers. The fair baseline for a measure is often an untrained model, and not chance.
+# **They rise together here too, but in steps.** And look at where decodability starts: above a half, in a model that has learned nothing. That is within 0.1 of what the pretrained models reach on bits with four shots. The likely reason is that even random attention averages over the prompt, and so counts the ones in its questions and answers. The fair baseline for a measure is often an untrained model, and not chance.
 
 # %% tags=["remove-input"]
 series = study.checkpoints()
 table(
     ["Your checkpoint", "Family", "Decodability", "Exact match"],
     [
-        [name, kind, decimals(best(record)), percent(record.accuracy().mean())]
+        [name, kind, decimals(record.best()), percent(record.accuracy().mean())]
         for kind, own in series.items()
         for name, record in zip(study.given.checkpoints, own, strict=True)
     ],
@@ -564,9 +578,9 @@ table(
 # ## What we found
 #
 # - All three models form a picture of the task, about two thirds of the way up, and it sharpens with more shots.
-# - For parts of speech the picture is sharp and the model uses it, but our grammar makes it too easy to get. For bits it is partial, and the clearer tasks are the better answered.
+# - For parts of speech the picture is sharp and the model uses it, though the answers alone give much of it away. For bits it is partial, and the clearer tasks are the better answered.
 # - Decodable is not the same as understood. The answers alone, a name in the prompt, and even an untrained model can all give clusters.
-# - Tuning the bottom did no better than tuning the top, in a test much smaller than the paper's.
+# - In GPT-2, tuning the bottom beat tuning the top, by far less than in the paper.
 #
 # That ends the three papers. [Chapter 10](10_open_questions.ipynb) goes past the first of them, and tries this one's tools on it.
 #
@@ -575,15 +589,14 @@ table(
 # Replace each `...` and run the cell. Its last line checks your answer. The first three use the bitwise prompts of SmolLM2-135M and its stored answers, at four shots, whatever parameters you have set. An example is a pair of strings, such as `("01000 01101", "01101")`.
 
 # %% The exercises' checks tags=["hide-cell"]
-stored = concepts.get_record(concepts.Experiment(family="bitwise"))
+stored = concepts.LanguageStudy(family="bitwise").records()["bitwise"][0]
 cases = [
     (prompt.task, list(prompt.examples[:4]), prompt.examples[4], said)
-    for prompt, said in zip(
-        prompts.draw("bitwise", 50, 4), stored.at(4)["said"], strict=True
-    )
+    for prompt, said in zip(stored.config.prompts(50, 4), stored.at(4)["said"], strict=True)
     if prompt.task != "Null"
 ]
 assert [query.answer for _, _, query, _ in cases[:6]] == stored.at(4)["true"][:6]
+assert round(100 * score(stored)) == 61
 
 
 @exercise
@@ -710,7 +723,7 @@ check_fitting(fitting)
 # %% [markdown]
 # ### 2. The lazy reader (10 minutes)
 #
-# How good is a score of 64% of the bits? Write a solver that never looks at a question. Given the examples' answers, it returns `"11111"` if they hold more ones than zeros, and otherwise `"00000"`. Guess its score before you run it.
+# How good is a score of 61% of the bits? Write a solver that never looks at a question. Given the examples' answers, it returns `"11111"` if they hold more ones than zeros, and otherwise `"00000"`. Guess its score before you run it.
 
 
 # %% tags=["exercise"]
