@@ -120,7 +120,7 @@ notice(study)
 if study.base.tasks:
     print(study.base.prompts(1, usual)[0].text(usual))
 else:
-    print(study.base.set(family=study.families[0]).prompts(1, 3)[2].text(3))
+    print(study.base.set(family=study.families[0]).prompts(1, 3)[3].text(3))
 
 # %% tags=["remove-input"]
 if study.base.tasks:
@@ -157,7 +157,7 @@ explorer(
 #
 # ## Two families of tasks
 #
-# In the prompt above, the rule is "give the first verb". Our tasks come in two families:
+# In the prompt above, the rule is "give the first adverb". Our tasks come in two families:
 #
 # - **Part of speech:** answer with the sentence's first noun, pronoun, verb, adverb, adjective or preposition. Every sentence has all six. They come from a grammar, so they are well formed but seldom make sense. Many of its words are **ambiguous**: *guards* is a noun in "the guards sleep" and a verb in "she guards it". We know which, because the grammar chose the place before the word.
 # - **Bitwise:** answer with the AND, NAND, OR, NOR, XOR or XNOR of two five-bit numbers. NAND, NOR and XNOR are AND, OR and XOR with every bit flipped.
