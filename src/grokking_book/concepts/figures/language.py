@@ -114,7 +114,12 @@ def planting(records: Records, way: str = "add") -> Figure:
     "Decodability against layer for each model and family, with a line for each change made to the model or prompt."
 )
 def conditions(by_condition: Mapping[str, Records]) -> Figure:
-    figure, panels = _panels(by_condition["plain"])
+    """A model that was measured in no other condition has no panel, unless none was."""
+    changed = {
+        family: [one for one in own if len(summary.counterparts(one, by_condition)) > 1] or own
+        for family, own in by_condition["plain"].items()
+    }
+    figure, panels = _panels(changed)
     for axes, (_, record) in panels:
         for name, same in summary.counterparts(record, by_condition).items():
             label, shade = CONDITIONS[name]
