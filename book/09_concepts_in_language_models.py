@@ -149,7 +149,7 @@ explorer(
 )
 
 # %% [markdown]
-# **Yes: even a small language model sorts its prompts by task, and the clearer tasks tend to be the better answered.** The picture is sharp for tasks about words, and blurred for tasks about bits.
+# **Yes: even a small language model sorts its prompts by task.** For tasks about words the picture is sharp. For tasks about bits it is blurred, and there the clearer tasks are the better answered.
 #
 # [Han et al. (2025)](bibliography.md) found this in Llama and Gemma, with billions of parameters. We try three models that fit a laptop: two sizes of SmolLM2, and GPT-2. Along the way you will see how a convincing cluster can mean less than it seems to, and how to check.
 #
@@ -182,7 +182,7 @@ code_of(prompts.draw, prompts.Prompt.text)
 # %% [markdown]
 # `draw` picks questions from a pool, and answers each by the task's rule. `text` writes them one to a line, and stops at the last arrow. The `purpose` keeps us honest: a fifth of the questions are for the test, and whatever we later fit or tune sees only the rest. To put [tasks of your own](guide/pretrained.md#your-own-tasks) through this chapter, set `tasks` to a CSV file.
 #
-# The model continues the text, always with its likeliest token, to the end of the line. An **exact match** needs the whole answer. On five bits a small model rarely manages that, so we also count the **right bits**: `10110` for `10010` is no match, but has four bits of five. Chance there is a half.
+# The model continues the text, always with its likeliest token, to the end of the line. An **exact match** needs the whole answer. On five bits a small model rarely manages that, so we also count the **right bits**: `10110` for `10010` is no match, but has four bits of five. Chance there is a half. (A *revision* identifies the exact weights that we measured.)
 
 # %% tags=["remove-input"]
 for_each(
@@ -217,7 +217,7 @@ code_of("concepts.language.reader.Reader.shown", "concepts.language.reader.watch
 #
 # Now we hold chapter 8's vote. There are 50 prompts for each task, and each prompt's ten nearest neighbours vote on its task. With seven tasks, chance is 0.14.
 #
-# Which layer's score should we quote? The best of 30 noisy scores is too high, since it is partly the luckiest. So we hold the same vote among separate **donor** prompts, 25 for each task, and let them choose the layer. The test prompts only score it. A *record* keeps both votes, for one model on one family. Here `first` is the first row of the table above, and `usual` is its number of shots:
+# Which layer's score should we quote? The best of 30 noisy scores is too high, since it is partly the luckiest. So we hold the same vote among separate **donor** prompts, 25 for each task, and let them choose the layer. The test prompts only score it. A *record* keeps both votes, for one model on one family. Here `first` is SmolLM2-135M's record on words, and `usual` is four shots:
 
 # %%
 donors = first.donors(usual)  # [layers + 1, tasks]
@@ -229,7 +229,7 @@ print(f"Layer {peak} of {first.layers} has a decodability of {test[peak].mean():
 figures.by_layer(records)
 
 # %% [markdown]
-# **Four shots make the task clearer than one does, in every model, and it is clearest about two thirds of the way up.** The paper reads such a hump as two stages: the lower layers assemble the task, and the upper ones turn it into an answer. Our humps are lopsided, and on bits they hardly fall at all: with ten shots, the smaller SmolLM2 is clearest in its last layer. On words, the larger SmolLM2 has a second hump, low down. Going on to ten shots helps with words, and does little for bits.
+# **Four shots make the task clearer than one does, in every model, and it is clearest about two thirds of the way up.** The paper reads such a hump as two stages: the lower layers assemble the task, and the upper ones turn it into an answer. Our humps are lopsided, and on bits they hardly fall at all: with ten shots, the donors even choose the smaller SmolLM2's last layer. On words, the larger SmolLM2 has a second hump, low down. Going on to ten shots helps with words, and does little for bits. The thin black line repeats the vote with the tasks' labels shuffled, and stays at chance.
 
 # %% tags=["remove-input"]
 for_each(
@@ -300,6 +300,7 @@ def beyond_answers(record):
 
 if study.as_shipped:
     assert all(0.05 < beyond_answers(one) < 0.15 for one in words)
+    assert all(one.best(10) < np.mean(one.at(10)["answers_alone"]) + 0.01 for one in words)
     assert all(one.decodability()[[0, 2]].min() > 0.9 for one in words)
     assert all(max(one.at()["answers_alone"][0:3:2]) < 0.8 for one in words)
     assert all(one.decodability()[:-1].min() > 0.9 for one in words)
@@ -311,18 +312,18 @@ if study.as_shipped:
     assert abs(beyond_answers(simple)) < 0.01
 
 # %% [markdown]
-# **For parts of speech, the answers alone explain most of the clusters, but not all.** They settle "pronoun" and "preposition", which have few words. They often confuse nouns with verbs, and the models hardly ever do. That is why our words are ambiguous: when each has one part of speech, this control scores as well as SmolLM2-135M. (The control is a weak one, though. It has seen only these prompts, while a language model knows how each word is usually used.)
+# **For parts of speech, the answers alone explain most of the clusters at four shots, and all of them at ten.** They settle "pronoun" and "preposition", which have few words. With four shots they often confuse nouns with verbs, and the models hardly ever do. That is why our words are ambiguous: when each has one part of speech, this control scores as well as SmolLM2-135M. (The control is a weak one, though. It has seen only these prompts, while a language model knows how each word is usually used.)
 #
 # Even so, four shots put all six tasks near the ceiling, and only Null is hard to place. The paper's newspaper sentences leave adjectives and prepositions mixed with Null, and ours do not.
 #
-# The bitwise tasks are more telling. As in the paper, AND and OR separate while XOR and XNOR are lost. Part of that needs no rule either: AND gives a quarter ones and OR three quarters, while XOR, XNOR and Null all give a half. But counting ones cannot tell AND from NOR, and both SmolLM2 models are well above the control. They seem to have noticed something about the questions.
+# The bitwise tasks are more telling. As in the paper, AND and OR separate while XOR and XNOR are lost. Part of that needs no rule either: AND gives a quarter ones and OR three quarters, while XOR, XNOR and Null all give a half. The answers' ones cannot tell AND from NOR, and both SmolLM2 models are well above the control, so their states hold something of the questions too. That need not be the rule. Counting the questions' ones as well would help, and [an untrained model](#over-training) does nearly as well as these.
 #
 # ## Does it predict accuracy?
 #
 # If knowing the task is the first job, a task that is clearer should be better answered. Here is one model's evidence:
 
 # %%
-record = [*records.values()][-1][0]  # the first model, on the last family
+record = records[study.families[-1]][0]  # by default, SmolLM2-135M on bits
 clear, right = summary.points(record)  # each [numbers of shots, tasks], without Null
 for task, x, y in zip(record.tasks, clear[-1], right[-1], strict=False):
     print(f"{task:>5} at the most shots: decodability {x:.2f}, accuracy {y:.0%}")
@@ -345,6 +346,7 @@ for_each(
         "As drawn": summary.fit,
         "With exact match": lambda one: summary.fit(one, bits=False),
         "From the answers alone": lambda one: decimals(summary.fit_from_answers(one)),
+        "Correlation at equal shots": lambda one: decimals(summary.at_equal_shots(one)),
     },
 )
 
@@ -356,9 +358,13 @@ if study.as_shipped:
     ahead = [summary.fit(one).r ** 2 - summary.fit_from_answers(one) for one in everything]
     assert min(ahead[3:5]) > 0.4 > 0.2 > max(ahead[:3] + ahead[5:])
     assert ahead[2] < 0
+    assert max(map(summary.at_equal_shots, words)) < 0
+    assert min(map(summary.at_equal_shots, bits)) > 0.6
 
 # %% [markdown]
-# **Decodability explains a half to three quarters of the variation in accuracy on bits, and a third to a half on words.** On words the points with more shots crowd against the right-hand edge: a measure at its ceiling has nothing left to predict with. The intervals come from resampling just six tasks, so they are wide. And only for the two SmolLM2 models on bits do the states predict much better than the answers alone. For GPT-2 on words they predict worse. Exercise 2 gives one more reason for care: many right bits can be had without reading a question.
+# **Decodability explains a half to three quarters of the variation in accuracy on bits, and a third to a half on words.** But more shots raise both, so pooling them makes a slope by itself. The last column takes the correlation over the six tasks at each number of shots, and averages it. On bits it stays high. **On words it vanishes: given as many shots, a clearer task is no better answered.** Most of those points crowd against the right-hand edge, and a measure at its ceiling has nothing left to predict with.
+#
+# The intervals come from resampling just six tasks, so they are wide. And only for the two SmolLM2 models on bits do the states predict much better than the answers alone. For GPT-2 on words they predict worse. Exercise 2 gives one more reason for care: many right bits can be had without reading a question.
 #
 # ## Is the picture used?
 #
@@ -425,9 +431,9 @@ if study.as_shipped:
 # %% [markdown]
 # **For parts of speech, the state at the arrow matters.** On the separable tasks, replacing it with the task's own mean gains every model 9 points or more, and replacing it with Null's costs 13 or more. So that one vector carries much of what the model needs to know about the task. It is no free gift, though: on the other three tasks, both SmolLM2 models do a little worse with their own mean. Adding is the gentler patch, and Null's does less harm that way.
 #
-# On the bitwise tasks adding does next to nothing. Replacing has the paper's signs, but the two vectors end only 4 points apart on average. One likely reason is that a patch acts most on the answer's first token, which may be a whole word but is only one bit of five.
+# On the bitwise tasks neither way does much. Replacing has the paper's signs, but the two vectors end only 4 points apart on average. One likely reason is that a patch acts most on the answer's first token, which may be a whole word but is only one bit of five.
 #
-# The paper's text can be read either way, but on balance it replaces, so that is what claim C12 scores. It asks for 5 points in both families, and fails on bits.
+# The paper's text can be read either way, but on balance it replaces, so that is what [claim C12](#verdicts) scores. It asks for 5 points in both families, and fails on bits.
 #
 # ## Making the picture clearer
 #
@@ -499,6 +505,9 @@ for_each(
     {
         "Decodability, unnamed": lambda one: decimals(one.best()),
         "Named": lambda one: decimals(named[one.key].best()),
+        "Its layer, unnamed and named": lambda one: (
+            f"{one.peak()}, {named[one.key].peak()}"
+        ),
         "Named, after one block": lambda one: decimals(named[one.key].by_layer()[1]),
         "Points of accuracy gained": lambda one: summary.signed(
             score(named[one.key]) - score(one)
@@ -518,11 +527,12 @@ if study.as_shipped:
     smol = named[bits[0].key]
     assert smol.best() > bits[0].best() + 0.25
     assert smol.by_layer()[1] > bits[0].best()
+    assert named[bits[2].key].by_layer()[0] > 0.3
     assert all(score(named[one.key]) < score(one) for one in bits[::2])
     assert all(0 < score(named[one.key]) - score(one) < 0.1 for one in words[::2])
 
 # %% [markdown]
-# Naming helps a little with words. With bits it holds a warning about the measure itself. **It makes the bitwise tasks far more decodable in SmolLM2-135M, and no more accurate.** Much of the rise is there after a single block. The prompts now differ in their text, which any layer can see, and a state can record the word "XOR" without any idea of what to do about it.
+# Naming helps a little with words. With bits it holds a warning about the measure itself. **It makes the bitwise tasks far more decodable in SmolLM2-135M, and no more accurate.** Much of the rise is there after a single block. The prompts now differ in their text, which any layer can see, and a state can record the word "XOR" without any idea of what to do about it. GPT-2 is above chance even in layer 0, because its embedding includes the position, and the names differ in length.
 #
 # ## Over training
 #

@@ -23,6 +23,8 @@ def _facts(facts: dict[str, str | None]) -> str:
 
 def _seeds(result: Result) -> str:
     own, controls = (", ".join(map(str, seeds)) for seeds in (result.seeds, result.control_seeds))
+    if len(result.seeds) == 1:
+        own = f"only seed {own}"  # a bare 3 would read as a count
     return f"{own} (the control's: {controls})" if controls else own
 
 

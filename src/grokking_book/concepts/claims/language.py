@@ -1,12 +1,13 @@
 """Claims about pretrained language models."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ...core.analysis import correlation
-from ...core.claims import Finding, NotRun, claims_of, decimals, percent, spread
+from ...core.claims import Finding, NotRun, claims_of, decimals, number, percent, spread
 from ..language import summary
 from ..language.experiment import Condition
 from ..language.records import Record
@@ -18,6 +19,7 @@ SMALL = (
 )
 BITS = "Bitwise accuracy is the share of right bits, since exact match is near its floor in models this small."
 MARGIN = 0.05  # about two standard errors of one model's decodability
+FINE = partial(number, digits=3, otherwise="n/a")  # for figures that two decimals would round onto their threshold
 claim = claims_of("09_concepts_in_language_models", departures=SMALL)
 
 
@@ -118,9 +120,10 @@ def predicts(study: LanguageStudy) -> Finding:
     r, exact_r = (np.array([[one.r for one in row] for row in rows]) for rows in (fits, exact))
     return found(
         study,
-        f"R² is {told(study, r**2)}. With exact match it is {told(study, exact_r**2)}."
+        f"R² is {told(study, r**2, FINE)}. With exact match it is {told(study, exact_r**2, FINE)}."
         + " In some, accuracy falls as decodability rises." * bool((r < 0).any()),
-        f"R² for the classifier that sees only the answers: {told(study, each(study, summary.fit_from_answers))}.",
+        f"R² for the classifier that sees only the answers: {told(study, each(study, summary.fit_from_answers))}. "
+        f"At equal numbers of shots, the correlation is {told(study, each(study, summary.at_equal_shots))}.",
         [r > 0, r >= 0.3**0.5, exact_r >= 0.3**0.5],
     )
 
@@ -199,8 +202,9 @@ def tuning(study: LanguageStudy) -> Finding:
     early, late = each(study, _score, "early"), each(study, _score, "late")
     return found(
         study,
-        f"With the first third tuned, decodability is {told(study, after)}. Accuracy is {told(study, early, percent)}.",
-        f"Untuned decodability: {told(study, before)}. Accuracy with the last third tuned: "
+        f"With the first third tuned, decodability is {told(study, after, FINE)}. Accuracy is "
+        f"{told(study, early, percent)}.",
+        f"Untuned decodability: {told(study, before, FINE)}. Accuracy with the last third tuned: "
         f"{told(study, late, percent)}.",
         [
             ((after - before).mean(1) >= MARGIN) & ((early - late).mean(1) > 0),

@@ -96,13 +96,20 @@ def against_accuracy(records: Records) -> Figure:
 
 @picture("For each model and family, bars of the accuracy gained by planting a task's own vector or Null's.")
 def planting(records: Records, way: str = "add") -> Figure:
-    figure, panels = _panels(records, 2.1)
+    """The scale is the same for both ways, so that they can be compared."""
+    figure, panels = _panels(records, 2.1, sharey="row")
     for axes, (family, record) in panels:
         bars = zip(
             100 * summary.patch_gains(record, way), (-0.2, 0.2), (BLUE, VERMILION), ("its own", "Null's"), strict=True
         )
         for gains, offset, shade, label in bars:
-            axes.bar(np.arange(2) + offset, gains, 0.38, color=shade, label=f"{label} vector")
+            drawn = axes.bar(np.arange(2) + offset, gains, 0.38, color=shade, label=f"{label} vector")
+            axes.bar_label(drawn, [summary.signed(gain / 100) for gain in gains], fontsize=8)
+        every = 100 * np.array(
+            [summary.patch_gains(one, each) for one in records[family] for each in ("add", "replace")]
+        )
+        room = max(1, 0.15 * np.ptp(every))
+        axes.set_ylim(min(0, every.min()) - room, max(0, every.max()) + room)
         axes.axhline(0, color=INK, linewidth=0.8)
         axes.set_xticks(range(2), ["separable", "overlapping"])
         axes.set_ylabel(f"points of {SCORES[family]}")

@@ -62,6 +62,11 @@ def fit(record: Record, bits: bool = True) -> Fit:
     return Fit(float(correlation(x.ravel(), y.ravel())), *bounds)
 
 
+def at_equal_shots(record: Record) -> float:
+    """The correlation of decodability and accuracy over the tasks, averaged over the numbers of shots."""
+    return float(np.mean(correlation(*points(record))))
+
+
 def patch_gains(record: Record, way: str = "add") -> np.ndarray:
     """[own or Null, separable or overlapping]: the change in accuracy.
 
