@@ -84,7 +84,7 @@ EXPERIMENTS: dict[str, Model | Series] = {
     ),
     "one_token": _ONE_TOKEN,
     "names": Model(
-        _ONE_TOKEN.book.set(name_sharing=4, steps=5000),
+        _ONE_TOKEN.book.set(name_sharing=4, steps=15000),
         _ONE_TOKEN.quick.set(name_sharing=2),
         _ONE_TOKEN.paper.set(name_sharing=10),
         ships="weights",
@@ -94,14 +94,16 @@ EXPERIMENTS: dict[str, Model | Series] = {
     "unshared": _SHARED.like(lambda base: base.set(depth=base.model.layers, loops=1)),
     "helped": _SHARED.like(lambda base: base.set(reembed=True, identity=True)),
     "composition phi": Series(
-        "composition", _along("phi", (3.6, 9.0, 12.6), (2, 5), (3.6, 5.4, 9.0, 12.6, 18.0)), _three_at(7.2)
+        "composition", _along("phi", (3.6, 9.0, 12.6), (2, 5), (3.6, 5.4, 9.0, 12.6, 18.0)), _three_at(7.2, 12.6)
     ),
-    "composition n_entities": Series("composition", _larger_worlds, _three_at(80)),
+    "composition n_entities": Series("composition", _larger_worlds, _three_at(80, 160)),
     "composition weight_decay": Series(
-        "composition", _along("weight_decay", (0.1, 0.6), (0.1, 0.6), (0.03, 0.3)), _three_at(0.1, 0.3)
+        "composition", _along("weight_decay", (0.1, 0.6), (0.1, 0.6), (0.03, 0.3)), _three_at(0.1, 0.3, 0.6)
     ),
-    "composition width": Series("composition", _along("width", (48, 96), (16, 48), (1152, 1536)), _three_at(48, 64)),
+    "composition width": Series(
+        "composition", _along("width", (48, 96), (16, 48), (1152, 1536)), _three_at(48, 64, 96)
+    ),
     "comparison phi": Series(
-        "comparison", _along("phi", (3.6, 9.0, 12.6), (3.6, 9.0), (3.6, 9.0, 12.6)), _three_at(7.2)
+        "comparison", _along("phi", (3.6, 9.0, 12.6), (3.6, 9.0), (3.6, 9.0, 12.6)), _three_at(7.2, 12.6)
     ),
 }

@@ -45,7 +45,7 @@ def sharing(study: Study) -> Finding:
         "and reaches 75% later than with one-token names at the same φ",
         "a probe reads the bridge's second token at r1, in the split layer, at 90%",
     ],
-    departures=f"The two-token run is a short one, so a miss may only mean that it stopped too soon. {ONE_SEED}",
+    departures=ONE_SEED,
     section="Names of two tokens",
 )
 def two_tokens(study: Study) -> Finding:
