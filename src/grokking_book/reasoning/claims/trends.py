@@ -52,6 +52,10 @@ def _span(times: Times) -> float:
     return max(medians) / min(medians) if medians else np.nan
 
 
+def _alike(times: Times) -> bool:
+    return len(_arrived(times)) == len(times) and _span(times) <= 1.5
+
+
 def _told(times: Times, name: str, unit: str = "step") -> str:
     return in_turn(
         f"{when(seeds, unit)} with {name.format(f'{value:g}')}{' (one seed)' * (len(seeds) == 1)}"
@@ -104,6 +108,7 @@ def phi_composition(study: Study) -> Finding:
         "and the median seeds get there within a factor of 1.5 in epochs",
         "that factor is smaller than the one between the values of φ that get there",
         AT_EACH_END,
+        "the median seeds' delays are within a factor of 1.5 too",
     ],
     departures=f"One model size for every world, at our usual φ. The largest is only twice the smallest. {SMALL}",
     section="More data, or better data?",
@@ -111,12 +116,19 @@ def phi_composition(study: Study) -> Finding:
 def data_size(study: Study) -> Finding:
     sizes, phis = _trend(study, "composition", "n_entities"), _trend(study, "composition", "phi")
     by_size, by_phi = (arrivals(trend, "id_test", UNDER_WAY, in_epochs=True) for trend in (sizes, phis))
-    ood, alike = final(_runs(sizes), "ood_test"), len(_arrived(by_size)) == len(by_size) and _span(by_size) <= 1.5
+    ood = final(_runs(sizes), "ood_test")
+    delays = {size: np.array([delay(run) for run in runs]) for size, runs in sizes.items()}
     return Finding(
         f"The ID test reaches 75% {_told(by_size, '{} entities', 'epoch')}. The factor between them is "
-        f"{factor(_span(by_size))}. OOD ends at {spread(ood)}.",
+        f"{factor(_span(by_size))}. OOD ends at {spread(ood)}. The delay is {factor(delays[min(delays)])} in the "
+        f"smallest world and {factor(delays[max(delays)])} in the largest.",
         f"It gets there {_told(by_phi, 'φ = {}', 'epoch')}. That factor is {factor(_span(by_phi))}.",
-        [alike and (ood < NEAR_ZERO).all(), _span(by_size) < _span(by_phi), repeated(by_size)],
+        [
+            _alike(by_size) and (ood < NEAR_ZERO).all(),
+            _span(by_size) < _span(by_phi),
+            repeated(by_size),
+            _alike(delays),
+        ],
         _runs(sizes),
         controls=_runs(phis),
     )
