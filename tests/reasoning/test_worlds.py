@@ -151,7 +151,7 @@ def test_the_papers_formats(recipe, split, pattern):
     assert all(re.fullmatch(pattern, line) for line in world.read(world[split][:20]))
 
 
-@pytest.mark.parametrize("recipe", ["composition", "composition-shared", "comparison", "complex"])
+@pytest.mark.parametrize("recipe", ["composition", "composition-shared", "composition-dense", "comparison", "complex"])
 def test_the_books_test_splits_are_large_enough(recipe):
     world = reasoning.RECIPES[recipe].config.task.build().world
     assert min(len(facts) for split, facts in world.splits.items() if not split.endswith("atomic")) >= 300

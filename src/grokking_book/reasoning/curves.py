@@ -25,6 +25,11 @@ def reaches(run: Run, split: str, level: float = FITTED) -> float:
     return crossing(run.curve("step"), run.curve(split), level)
 
 
+def half_way(run: Run, split: str) -> float:
+    """The step at which accuracy first reaches half of its final value."""
+    return reaches(run, split, run.curve(split)[-1] / 2)
+
+
 def delay(run: Run, split: str = "id_test") -> float:
     """How many times later a test is learned than the training set; NaN unless both are."""
     fitted, learned = reaches(run, "train"), reaches(run, split)

@@ -8,7 +8,7 @@ from pydantic import Field, field_validator
 from ..core import experiments
 from ..core.config import RunConfig
 from ..core.experiments import Model, Series, listed
-from .recipes import COMPARISON, COMPARISON_PAPER, COMPLEX, COMPLEX_PAPER, COMPOSITION, COMPOSITION_PAPER, SHARED
+from .recipes import COMPARISON, COMPARISON_PAPER, COMPLEX, COMPLEX_PAPER, COMPOSITION, COMPOSITION_PAPER, DENSE, SHARED
 
 SETTINGS = ("phi", "n_entities", "depth", "width", "weight_decay", "optimizer", "steps")
 Values = tuple[float, ...]
@@ -48,6 +48,11 @@ def _larger_worlds(base: RunConfig, given: Parameters) -> dict[int, RunConfig]:
     return {round(k * own): base.set(n_entities=round(k * own), steps=round(k * base.train.steps)) for k in factors}
 
 
+def _unshared(base: RunConfig) -> RunConfig:
+    """As many layers, each with a block of its own."""
+    return base.set(depth=base.model.layers, loops=1)
+
+
 def _three_at(*points: float) -> dict[float, int]:
     return dict.fromkeys(points, 3)
 
@@ -64,12 +69,13 @@ _COMPARISON = Model(
     seeds=3,
     ships="weights",
 )
-_SHARED = Model(
+_SPARSE = Model(
     SHARED,
     SHARED.set(**_TINY | {"phi": 5}),
     COMPOSITION_PAPER.set(phi=12.6, depth=4, loops=2),
     keeps=(*_WORLD, "depth"),
 )
+_SHARED = Model(DENSE, _SPARSE.quick.set(loops=4), _SPARSE.paper, seeds=3, keeps=_SPARSE.keeps)
 _ONE_TOKEN = _COMPOSITION.like(lambda base: base, keeps=("phi",)).with_each("phi", 12.6, 5, 12.6)
 
 EXPERIMENTS: dict[str, Model | Series] = {
@@ -91,8 +97,10 @@ EXPERIMENTS: dict[str, Model | Series] = {
         keeps=("phi",),
     ),
     "shared": _SHARED,
-    "unshared": _SHARED.like(lambda base: base.set(depth=base.model.layers, loops=1)),
-    "helped": _SHARED.like(lambda base: base.set(reembed=True, identity=True)),
+    "unshared": _SHARED.like(_unshared, seeds=3),
+    "sparse_shared": _SPARSE,
+    "sparse_unshared": _SPARSE.like(_unshared),
+    "helped": _SPARSE.like(lambda base: base.set(reembed=True, identity=True)),
     "composition phi": Series(
         "composition", _along("phi", (3.6, 9.0, 12.6), (2, 5), (3.6, 5.4, 9.0, 12.6, 18.0)), _three_at(7.2, 12.6)
     ),

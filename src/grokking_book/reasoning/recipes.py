@@ -19,6 +19,10 @@ COMPOSITION = RunConfig(
 SHARED = COMPOSITION.set(
     depth=2, loops=2, n_entities=48, n_relations=20, out_degree=20, phi=15, weight_decay=0.8, cooldown=0.9, steps=12_000
 )
+# With many facts about each entity, a second copy of them costs far more than making a bridge look like its entity.
+DENSE = SHARED.set(n_entities=12, n_relations=48, out_degree=48, ood_share=0.11, phi=12.6, loops=4).set(
+    batch=256, lr=4e-3, weight_decay=0.6, steps=16_000
+)
 COMPARISON = RunConfig(
     task=ComparisonConfig(n_entities=100, n_attributes=10, n_values=10, attribute_first=True, end_token=False),
     model=_MODEL,
@@ -50,6 +54,7 @@ COMPOSITION_PAPER, COMPARISON_PAPER, COMPLEX_PAPER = (
 RECIPES = {
     "composition": Recipe("Two-hop queries on a small graph, four blocks.", COMPOSITION),
     "composition-shared": Recipe("Composition at a higher phi, with two blocks used twice.", SHARED),
+    "composition-dense": Recipe("Few entities with many relations, and two blocks used four times.", DENSE),
     "comparison": Recipe("Which of two entities has the larger value, four blocks.", COMPARISON),
     "complex": Recipe("Comparisons of entities whose values are never stated.", COMPLEX),
     "composition-paper": Recipe("Wang et al.'s composition task, model and optimiser. Needs a GPU.", COMPOSITION_PAPER),

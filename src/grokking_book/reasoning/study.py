@@ -46,7 +46,9 @@ class Study(study.Study):
         for role in ("composition", "comparison"):
             self.seeded(role, weights=chapter == 7)
         for name in EXPERIMENTS if chapter == 6 else ():
-            if name in self.models:
+            if name in ("shared", "unshared"):
+                self.seeded(name)
+            elif name in self.models:
                 self.single(name, weights=name in ("composition", "names"))
             else:
                 self.series(name)

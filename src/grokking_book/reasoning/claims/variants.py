@@ -4,9 +4,9 @@ import numpy as np
 
 from ...core.claims import Finding, final, percent, spread
 from ...core.phrases import when
-from ..curves import UNDER_WAY, baselines, reaches, split_layer
+from ..curves import UNDER_WAY, baselines, half_way, reaches, split_layer
 from ..study import Study
-from .common import ONE_SEED, ORDER, generalise
+from .common import ONE_SEED, ORDER, SMALL, generalise
 from .grokking import claim
 
 
@@ -15,24 +15,28 @@ from .grokking import claim
     "Sharing blocks between the lower and upper layers gives OOD composition.",
     paper="It appears at φ = 12.6, far later than ID generalisation.",
     criteria=[
-        "with shared blocks the ID test is learned, and OOD ends 20 points above the unshared control",
-        "OOD reaches half of its final accuracy after the ID test does",
-        "OOD ends at 70% or more",
+        "with shared blocks every seed learns the ID test, and its OOD ends 20 points above every unshared control",
+        "OOD reaches half of its final accuracy after the ID test does, on every seed",
+        "OOD ends at 70% or more on every seed",
     ],
-    departures=f"Two blocks used twice, where the paper has four, at a higher φ and weight decay. {ONE_SEED}",
+    departures="Two blocks used four times, where the paper uses four twice, in a world with few entities and many "
+    f"relations, and with more weight decay. {SMALL}",
     section="Does sharing blocks help?",
 )
 def sharing(study: Study) -> Finding:
-    shared, *controls = (study.single(role) for role in ("shared", "unshared", "helped"))
-    ood, control, helped = final([shared, *controls], "ood_test")
-    known, late = (reaches(shared, split, shared.curve(split)[-1] / 2) for split in ("id_test", "ood_test"))
+    shared, unshared = study.seeded("shared"), study.seeded("unshared")
+    sparse = [study.single(role) for role in ("sparse_shared", "sparse_unshared")]
+    ood, control = final(shared, "ood_test"), final(unshared, "ood_test")
+    known, late = (np.array([half_way(run, split) for run in shared]) for split in ("id_test", "ood_test"))
     return Finding(
-        f"OOD ends at {percent(ood)}. It is half-way there {when(late)}, and the ID test {when(known)}.",
-        f"Unshared, at the same depth and setting: {percent(control)}. "
-        f"Shared, with two levers that are not the paper's and earn no verdict: {percent(helped)}.",
-        [generalise([shared]) and ood >= control + 0.2, late > known, ood >= 0.7],
-        [shared],
-        controls=controls,
+        f"OOD ends at {spread(ood)}. It is half-way there {when(late)}, and the ID test {when(known)}.",
+        f"Unshared, with as many layers: {spread(control)}, with the ID test at {spread(final(unshared, 'id_test'))}. "
+        "In a sparser world with two passes, on one seed: {} shared and {} unshared.".format(
+            *map(percent, final(sparse, "ood_test"))
+        ),
+        [generalise(shared) and ood.min() >= control.max() + 0.2, late > known, ood >= 0.7],
+        shared,
+        controls=[*unshared, *sparse],
     )
 
 
