@@ -27,7 +27,7 @@ _QUICK = REGRESSION.set(width=32, heads=2, depth=3, batch=32, steps=500, evaluat
 _MAIN = Model(UNAIDED, _QUICK.set(snapshots=(100, 300)), REGRESSION_PAPER, seeds=3, ships="weights", others="last")
 _HINTED = Model(REGRESSION, _MAIN.quick, REGRESSION_PAPER, seeds=3, ships="weights", others="metrics")
 _OTHER = _HINTED.like(lambda base: base.set(snapshots=()), keeps=("n_bases",))
-# For the variants whose timing is compared with nothing.
+# For a variant whose timing is compared with nothing.
 _SHORTER = Model(_OTHER.book.set(steps=3500), _OTHER.quick.set(steps=300), _OTHER.paper, keeps=("n_bases",))
 
 EXPERIMENTS: dict[str, Model | Series] = {
@@ -36,7 +36,12 @@ EXPERIMENTS: dict[str, Model | Series] = {
     "hinted": _HINTED,
     "unhinted": _OTHER.like(lambda base: base.set(hint=0), keeps=("hint",)),
     "six": _OTHER.like(lambda base: base.set(n_bases=6)),
-    "overlapping": _SHORTER.like(lambda base: base.set(mixture="overlapping", n_bases=8)),
+    "six_unaided": _MAIN.like(
+        lambda base: base.set(n_bases=6, steps=2 * base.train.steps, snapshots=()), keeps=("n_bases",)
+    ),
+    "overlapping": _MAIN.like(
+        lambda base: base.set(mixture="overlapping", n_bases=8, snapshots=()), keeps=("n_bases",)
+    ),
     "families": _SHORTER.like(lambda base: base.set(mixture="families"), ships="weights"),
 }
 

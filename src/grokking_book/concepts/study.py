@@ -40,7 +40,7 @@ class Study(study.Study):
     def ask(self, chapter: int) -> None:
         self.seeded("regression", weights=True)
         self.seeded("hinted")
-        for role in ("dense", "families", "six", "overlapping"):
+        for role in ("dense", "families", "six", "six_unaided", "overlapping"):
             self.single(role, weights=role in ("dense", "families"))
 
     def _cannot_judge(self) -> str | None:

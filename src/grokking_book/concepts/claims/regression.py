@@ -17,7 +17,7 @@ HINTS = (
     "On the shorter recipe with hints: for the first part of training, a fixed share of sequences has only positive "
     "weights. Every measurement is on the paper's distribution."
 )
-ONE_SEED = f"One seed. {HINTS} {SMALL}"
+ONE_SEED = f"One seed. {SMALL}"
 claim = claims_of("08_concept_encoding", departures=SMALL)
 
 
@@ -203,19 +203,20 @@ def patching(study: Study) -> Finding:
         "six bases reach a decodability of 0.6, and 1.5 times as late as four do",
         "the last of the six separates 1.5 times as late as the first",
     ],
-    departures=ONE_SEED,
+    departures=f"{HINTS} {ONE_SEED}",
     section="Where it breaks: more bases, and bases that overlap",
 )
 def six_bases(study: Study) -> Finding:
-    six, four = study.single("six"), study.seeded("hinted")
+    six, four, unaided = study.single("six"), study.seeded("hinted"), study.single("six_unaided")
     late, *usual = (run.reaches("decodability", curves.SEPARATE) for run in (six, *four))
     return Finding(
         f"Six bases pass 0.6 {curves.when(late)}, and end at {six.metrics['decodability']:.2f}. One by one, they "
         f"separate {curves.when(curves.separated(six))}.",
-        f"Four bases, on the same schedule and with the same hints, pass it {curves.when(usual)}.",
+        f"Four bases, on the same schedule and with the same hints, pass it {curves.when(usual)}. Without hints, six "
+        f"bases are at {unaided.metrics['decodability']:.2f} after {unaided.config.train.steps:,} steps.",
         [np.isfinite(late) and late >= 1.5 * np.mean(usual), curves.lag(curves.separated(six)) >= 1.5],
         [six],
-        controls=four,
+        controls=[*four, unaided],
     )
 
 
