@@ -658,15 +658,32 @@ if study.as_shipped:
 #
 # Two changes make the concepts harder to tell apart. With six bases there are 24 coordinates, more than a sequence has examples. With overlap, eight bases are drawn from two groups of coordinates, so that those of one group have much in common. Each has one seed.
 #
-# These runs skip the plateau with [hints](glossary.md#hint), to save time. Early in training, in the grey band below, some sequences have only positive weights. The coordinates of the basis then tend to share the sign of $y$, which is easy to notice. Hints never name the basis, and no test sequence has them. For a fair comparison, the first column is four bases with the same hints.
+# The overlapping bases train on the same schedule as our main model, which is the first column. Six bases get twice the steps.
 
 # %% tags=["remove-input"]
-six, overlapping = study.single("six"), study.single("overlapping")
-hinted = study.seeded("hinted")
-figures.training({"four bases": hinted[0], "six": six, "eight that overlap": overlapping})
+unaided, overlapping = study.single("six_unaided"), study.single("overlapping")
+figures.training({"four bases": run, "six": unaided, "eight that overlap": overlapping})
 
 # %% [markdown]
-# **Six bases take far longer, even with hints.** By the end of the run, four of them have separated and are learned, while the other two have done neither. Once more, knowing and solving go together inside one model. **Overlapping bases merge**, as in the paper: the model's states show the group, and hardly the basis within it.
+# **Overlapping bases merge**, as in the paper. The two groups part early, just as the error drops (dotted line), and the model's states hardly show the basis within a group. **Six bases are still on the plateau** after 40,000 steps, and only begin to leave it as the run ends.
+
+# %% tags=["remove-input"]
+Text(
+    f"The two groups end at a decodability of {overlapping.metrics['halves_decodability']:.2f}, with a correlation of "
+    f"{curves.with_error(overlapping, 'halves_decodability'):.2f} with the error. Their eight bases end at "
+    f"{overlapping.metrics['decodability']:.2f}, where knowing only the group would give 0.25. The six bases end at "
+    f"{unaided.metrics['decodability']:.2f}, where chance is 0.17."
+)
+
+# %% [markdown]
+# To see what six bases do after the plateau, we shorten it with [hints](glossary.md#hint). Early in training, in the grey band below, some sequences have only positive weights. The coordinates of the basis then tend to share the sign of $y$, which is easy to notice. Hints never name the basis, and no test sequence has them. For a fair comparison, four bases get the same hints and the same schedule.
+
+# %% tags=["remove-input"]
+six, hinted = study.single("six"), study.seeded("hinted")
+figures.training({"four bases, with hints": hinted[0], "six, with hints": six})
+
+# %% [markdown]
+# **Six bases take far longer, even with hints.** By the end of the run, four of them have separated and are learned, while the other two have done neither. Once more, knowing and solving go together inside one model.
 
 # %% tags=["remove-input"]
 apart, usual = (
@@ -674,24 +691,20 @@ apart, usual = (
     [one.reaches("decodability", curves.SEPARATE) for one in hinted],
 )
 Text(
-    f"- Six bases pass a decodability of 0.6 {curves.when(apart)}, and end at {six.metrics['decodability']:.2f}. The "
-    f"runs with four bases pass it {curves.when(usual)}. One by one, the six separate {curves.when(curves.separated(six))}.\n"
-    f"- The two groups end at {overlapping.metrics['halves_decodability']:.2f}, with a correlation of "
-    f"{curves.with_error(overlapping, 'halves_decodability'):.2f} with the error. Their eight bases end at "
-    f"{overlapping.metrics['decodability']:.2f}, where knowing only the group would give 0.25."
+    f"Six bases pass a decodability of 0.6 {curves.when(apart)}, and end at {six.metrics['decodability']:.2f}. The "
+    f"runs with four bases pass it {curves.when(usual)}. One by one, the six separate {curves.when(curves.separated(six))}."
 )
 
 # %% tags=["remove-cell"]
 if study.as_shipped:
+    assert overlapping.metrics["decodability"] < 0.35
+    assert overlapping.metrics["halves_decodability"] > 0.9
+    assert overlapping.reaches("halves_decodability", 0.9) < 4000
+    waiting = unaided.curve("decodability")[unaided.curve("step") <= 40_000]
+    assert waiting.max() < 0.21 < unaided.metrics["decodability"] < 0.3
     assert 2 * max(usual) < apart < np.inf
     assert np.isfinite(curves.separated(six)).sum() == 4
     assert (np.isfinite(curves.separated(six)) == np.isfinite(curves.learned(six))).all()
-    assert (
-        overlapping.metrics["decodability"]
-        < 0.35
-        < 0.9
-        < overlapping.metrics["halves_decodability"]
-    )
 
 # %% [markdown]
 # ## What we found

@@ -127,6 +127,7 @@ def training(panels: Mapping[str, Run]) -> Figure:
         decodability_axis(bottom, len(task.names))
         bottom.set_xlabel("training step")
         bottom.xaxis.set_major_formatter("{x:,.0f}")
+        bottom.locator_params(axis="x", nbins=10 // len(panels) + 1)
         top.label_outer()
         bottom.label_outer()
     legend(figure, 7)
