@@ -63,6 +63,8 @@ given = parameters(
 study = reasoning.Study(**given)
 
 # %% Imports, the trained runs and two tables tags=["hide-cell"]
+from itertools import pairwise
+
 import numpy as np
 import torch
 from grokking_book.core import final
@@ -107,24 +109,26 @@ def by_seed(title, runs, rows):
     return table(header, [[label, *map(read, runs)] for label, read in rows.items()])
 
 
-def timeline(title, runs):
-    """A row for each named run: when it learns, and where it ends."""
-    steps = ["Training 95% at", "ID 75% at", "ID 95% at"]
-    return table(
-        [title, *steps, "Delay", "Final ID", "Final OOD"],
-        [
-            [
-                label,
-                step(run, "train"),
-                step(run, "id_test", 0.75),
-                step(run, "id_test"),
-                delay(run),
-                ends([run], "id_test"),
-                ends([run], "ood_test"),
-            ]
-            for label, run in runs.items()
-        ],
-    )
+def timeline(trends, level=0.75):
+    """A row for each value of each setting: when its seeds learn, and where they end."""
+    rows = []
+    for name, trend in trends.items():
+        fitted = curves.arrivals(trend, "train", 0.95)
+        learned = curves.arrivals(trend, "id_test", level)
+        for value, runs in trend.items():
+            times = [over(fitted[value]), over(learned[value])]
+            waits = over([*map(curves.delay, runs)], digits=1, otherwise="undefined")
+            finals = [ends(runs, "id_test"), ends(runs, "ood_test")]
+            rows.append([f"{name}: {value:g}", len(runs), *times, waits, *finals])
+    steps = ["Training 95% at step", f"ID {level:.0%} at step"]
+    return table(["Setting", "Seeds", *steps, "Delay", "Final ID", "Final OOD"], rows)
+
+
+def over(values, digits=0, otherwise="not reached"):
+    """The range of some seeds' values."""
+    if not np.isfinite(values).any():
+        return otherwise
+    return spread(values, lambda value: number(value, digits))
 
 
 # %% tags=["remove-input"]
@@ -404,39 +408,44 @@ if study.as_shipped:
 code_of(curves.epochs)
 
 # %%
-by_phi = study.line("composition", "phi")  # {value: run}, on one seed
-by_size = study.line("composition", "n_entities")
-figures.lines({"φ": by_phi, "entities": by_size}, in_epochs=True)
-
-# %% tags=["remove-input"]
-varied = {f"φ = {value:g}": run for value, run in by_phi.items()}
-varied |= {f"{value} entities": run for value, run in by_size.items()}
-passes = [curves.epochs(r, curves.reaches(r, "id_test", 0.75)) for r in varied.values()]
-table(
-    ["In epochs", *varied],
-    [["ID 75% at", *(number(one, otherwise="not reached") for one in passes)]],
+varied = {"φ": "phi", "entities": "n_entities"}
+figures.lines(
+    {name: study.line("composition", setting) for name, setting in varied.items()},
+    in_epochs=True,
 )
 
+# %% [markdown]
+# Each colour is one run, on the first seed. On the left the solid lines fan out. At the highest $\varphi$ there is hardly a wait, and at the lowest the rule is still not learned when the run ends. On the right they stay close.
+#
+# One seed could be luck. So we reduce each run to one number, the epoch at which its solid line passes 75%, and run three seeds at each end of the range that gets there.
+
+# %%
+by_phi, by_size = (study.trend("composition", setting) for setting in varied.values())
+figures.trends({"φ": (by_phi, 0.75), "entities": (by_size, 0.75)}, in_epochs=True)
+
 # %% tags=["remove-input"]
-timeline("In steps", varied)
+timeline({"φ": by_phi, "entities": by_size})
 
 # %% [markdown]
-# On the left the solid lines fan out. At the highest $\varphi$ there is hardly a wait, and at the lowest the rule is still not learned when the run ends. On the right they stay close. This agrees with the paper's view that the *mix* of the data matters, and not its amount.
+# **The mix of the data matters far more than its amount**, as the paper says. Raising $\varphi$ from 7.2 to 12.6 cuts the epochs to a seventh. Doubling the world adds about a quarter to them. The seeds agree so well that their dots overlap.
 #
-# **The evidence on size is thin.** Every line here is one seed. The right panel has two worlds, one only half as large again as the other, where the larger needs about a quarter more epochs. That cannot show that size hardly matters. And claim R4 compares this gap with the gap along $\varphi$, which counts as infinite because one run never gets there, so that criterion could hardly have failed.
+# One thing does change with size, which the paper's larger model does not show: the delay falls from 7 to about 2. The table says why. The rule comes no sooner, but *fitting* comes much later, probably because our small model has little room to memorise twice as many inferences.
 
 # %% tags=["remove-cell"]
 if study.as_shipped:
     assert sum(len(world[split]) for split in world.trained) == 9301
     assert first.config.train.batch == 512
-    low, usual, high = by_phi.values()
-    assert low.metrics["id_test"] < 0.3
-    assert curves.delay(high) < 2 < curves.delay(usual)
-    assert list(by_size) == [80, 120]
-    needed = [
-        curves.epochs(r, curves.reaches(r, "id_test", 0.75)) for r in by_size.values()
-    ]
-    assert 1.2 < needed[1] / needed[0] < 1.3
+    assert (list(by_phi), list(by_size)) == ([3.6, 7.2, 9, 12.6], [80, 120, 160])
+    assert final(by_phi[3.6], "id_test").max() < 0.3
+    assert max(map(curves.delay, by_phi[12.6])) < 2.2
+    mixes, sizes = (
+        curves.arrivals(one, "id_test", 0.75, True) for one in (by_phi, by_size)
+    )
+    assert round(mixes[7.2].mean() / mixes[12.6].mean()) == 7
+    assert 1.2 < sizes[160].mean() / sizes[80].mean() < 1.3
+    assert [round(np.mean([*map(curves.delay, by_size[n])])) for n in (80, 160)] == [7, 2]
+    fits = curves.arrivals(by_size, "train", 0.95, in_epochs=True)
+    assert fits[160].min() > 3 * fits[80].max()
 
 # %% [markdown]
 # ## Why does the wait end?
@@ -452,80 +461,111 @@ if study.as_shipped:
 #
 # The first solution is quicker to find. But [weight decay](glossary.md#weight-decay) charges for large weights at every step, and slowly trades the dear solution for the cheap one. Raising $\varphi$ widens the gap between them, while enlarging the world scales both alike.
 #
-# If that is right, more weight decay should shorten the wait, and $\varphi$ should matter for comparison too. The paper also reports that larger models need fewer steps, which is the middle panel.
+# If that is right, more weight decay should shorten the wait, and $\varphi$ should matter for comparison too. The paper also reports that larger models need fewer steps, which is the middle panel. Comparison passes 75% almost at once, so there we wait for 95%.
 
 # %%
-others = {
-    "weight decay": study.line("composition", "weight_decay"),
-    "width": study.line("composition", "width"),
-    "φ, in comparison": study.line("comparison", "phi"),
-}
-figures.lines(others)
-
-# %% tags=["remove-input"]
-timeline(
-    "Setting",
+by_decay = study.trend("composition", "weight_decay")
+by_width = study.trend("composition", "width")
+compared = study.trend("comparison", "phi")
+figures.trends(
     {
-        f"{name}: {value:g}": run
-        for name, line in others.items()
-        for value, run in line.items()
-    },
+        "weight decay": (by_decay, 0.75),
+        "width": (by_width, 0.75),
+        "φ, in comparison": (compared, 0.95),
+    }
 )
 
+# %% tags=["remove-input"]
+timeline({"weight decay": by_decay, "width": by_width})
+
 # %% [markdown]
-# In each panel the darker line, with the larger value, is learned first. That is the paper's direction all three times.
-#
-# **Take these as hints, and not as trends.** Each panel is two runs on one seed. The larger value is just our usual setting. We have no result for the planned points above it (weight decay 0.6, width 96, and $\varphi = 12.6$ in comparison), so an effect could stop or reverse there. In comparison, the run at the lower $\varphi$ never reaches 95%, so we have only one time to quote. Claims R8, R12 and R13 meet their criteria on no more than this.
+# **More weight decay brings the rule sooner, and so does a wider model**, with every seed at one value ahead of every seed at the value before. They act differently. Weight decay makes fitting *slower*, as a charge on memorising should, so the delay shrinks. Width speeds up both. Neither does anything for the OOD test.
+
+# %% tags=["remove-input"]
+timeline({"φ, in comparison": compared}, level=0.95)
+
+# %% [markdown]
+# **In comparison, φ helps only up to a point.** At the lowest value the model never gets there. But from 7.2 to 12.6 the median falls by only about a fifth, and the seeds overlap. The delay does shrink, because a larger training set takes longer to fit.
 
 # %% tags=["remove-cell"]
 if study.as_shipped:
     counts = [len(world[split]) for split in ("id_atomic", "ood_atomic", "train")]
     assert counts == [1114, 1280 - 1114, 8021]
-    for line in others.values():
-        low, high = line.values()
-        assert curves.reaches(high, "id_test") < curves.reaches(low, "id_test")
-        assert high.key in (first.key, comparing[0].key)
-    assert np.isinf(curves.reaches(low, "id_test"))
+    for trend, slower_to_fit in ((by_decay, True), (by_width, False)):
+        for before, after in pairwise(curves.arrivals(trend, "id_test", 0.75).values()):
+            assert after.max() < before.min()
+        for before, after in pairwise(curves.arrivals(trend, "train", 0.95).values()):
+            assert (after.mean() > before.mean()) == slower_to_fit
+        assert max(final(runs, "ood_test").max() for runs in trend.values()) < 0.05
+    times = curves.arrivals(compared, "id_test", 0.95)
+    assert np.isinf(times[3.6]).all()
+    assert 0.75 < np.median(times[12.6]) / np.median(times[7.2]) < 0.85
+    assert times[7.2].min() < times[12.6].max() < times[7.2].max()
+    assert (
+        max(map(curves.delay, compared[12.6])) < min(map(curves.delay, compared[7.2])) / 2
+    )
 
 # %% [markdown]
 # ## Does sharing blocks help?
 #
-# The cheap solution keeps a second copy of only those facts that it needs. Can we do away with the copy? Run the *same* blocks twice, and whatever the lower half stores, the upper half has too. Beside that we put a [control](glossary.md#control) with as many layers and no sharing.
+# The cheap solution keeps a second copy of only those facts that it needs. Can we do away with the copy? Run the *same* blocks again, and whatever the lower layers store, the upper ones have too. Here two blocks are used four times. Beside that we put a [control](glossary.md#control) with as many layers and no sharing.
 #
-# The third panel adds two levers that **the paper does not test**. Both make a bridge look like the entity that it stands for. Between the two passes, we guess which token each state stands for, and add that token's embedding to it (an option in the authors' code). And we also train on `e → e` for every entity, the *identity bridge* of [Lin et al. (2025)](bibliography.md).
+# Sharing makes one copy possible, but does not force it. A first hop starts from an entity's token, and a second from a bridge that the model has worked out. One look-up serves both only if the two *look alike*, and otherwise the same block can store a fact twice. Making them alike is one job for each entity, while a second copy is one job for each fact. So we use a *dense* world, with few entities and many facts about each.
 
 # %%
-sharing = {
-    "unshared (control)": study.single("unshared"),
-    "shared": study.single("shared"),
-    "shared, with our levers": study.single("helped"),
-}
-figures.curves({name: [run] for name, run in sharing.items()})
+shared, unshared = study.seeded("shared"), study.seeded("unshared")
+figures.curves(
+    {"unshared (control)": unshared, "shared": shared},
+    ["train", "id_test", "ood_atomic", "ood_test"],
+)
 
 # %% tags=["remove-input"]
-shared = sharing["shared"]
 half_way = {
-    split: curves.reaches(shared, split, shared.curve(split)[-1] / 2)
+    split: [curves.half_way(run, split) for run in shared]
     for split in ("id_test", "ood_test")
 }
+dense = shared[0].config
 Text(
-    "The OOD test ends at {} unshared, {} shared, and {} with our levers too. ".format(
-        *(ends([run], "ood_test") for run in sharing.values())
-    )
-    + f"With sharing alone, it is half-way to its final accuracy {when(half_way['ood_test'])}, and the ID test "
-    f"{when(half_way['id_test'])}. These three runs are one seed each, and have a setting of their own: "
-    f"{shared.config.task.n_entities} entities, $\\varphi = {shared.config.task.phi:g}$, "
-    f"weight decay {shared.config.train.weight_decay:g} and {shared.config.train.steps:,} steps."
+    f"The OOD test ends at {ends(shared, 'ood_test')} with sharing, and at {ends(unshared, 'ood_test')} without. "
+    f"With sharing, it is half-way to its final accuracy at step {over(half_way['ood_test'])}, and the ID test at "
+    f"step {over(half_way['id_test'])}. This world has {dense.task.n_entities} entities, {dense.task.n_relations} "
+    f"relations and $\\varphi = {dense.task.phi:g}$, and the weight decay is {dense.train.weight_decay:g}."
 )
 
 # %% [markdown]
-# Sharing does lift the red line off the floor, long after the ID test is solved. By itself it gets only part of the way before the run ends. With the levers it gets most of the way.
+# **With shared blocks, the model composes facts that it never practised on.** The red line climbs long after the ID test is solved, while the control's stays near the best constant answer. Part of that wait is for the facts themselves (pink): an OOD fact is in few batches, and strong weight decay erodes it in between, until the learning rate falls. But the control ends up knowing those facts just as well, and still cannot use them.
+#
+# How much does the setting matter? Below is a sparser world, with the blocks used only twice, on one seed. Its third panel adds two levers that **the paper does not test**, both of which make a bridge look like its entity. Between the two passes, we guess which token each state stands for, and add that token's embedding to it (an option in the authors' code). And we also train on `e → e` for every entity, the *identity bridge* of [Lin et al. (2025)](bibliography.md).
+
+# %%
+sparse = {
+    "unshared (control)": study.single("sparse_unshared"),
+    "shared": study.single("sparse_shared"),
+    "shared, with our levers": study.single("helped"),
+}
+figures.curves({name: [run] for name, run in sparse.items()})
+
+# %% tags=["remove-input"]
+roomy = sparse["shared"].config.task
+Text(
+    f"With {roomy.n_entities} entities and {roomy.n_relations} relations, the OOD test ends at "
+    + "{} unshared, {} shared, and {} with our levers too.".format(
+        *(ends([run], "ood_test") for run in sparse.values())
+    )
+)
+
+# %% [markdown]
+# Here sharing alone gets only part of the way before the run ends, and the levers do most of the rest. That fits the idea that what is slow to learn is the likeness between a bridge and its entity.
 
 # %% tags=["remove-cell"]
 if study.as_shipped:
-    apart, together, helped = final(sharing.values(), "ood_test")
+    assert final(shared, "ood_test").min() > 0.7
+    constant = curves.baselines(unshared[0], "ood_test")[1]
+    assert final(unshared, "ood_test").max() < constant + 0.05
+    assert final(shared + unshared, "ood_atomic").min() > 0.95
+    assert min(half_way["ood_test"]) > 3 * max(curves.reaches(r, "id_test") for r in shared)
+    apart, together, helped = final(sparse.values(), "ood_test")
     assert apart < 0.05 < 0.2 < together < 0.5 < 0.8 < helped
-    assert half_way["ood_test"] > 3 * curves.reaches(shared, "id_test")
 
 # %% [markdown]
 # ## A problem that needs a search
@@ -589,21 +629,22 @@ Text(
 )
 
 # %% [markdown]
-# Two tokens slow the model a great deal. The paper's model gets there in the end. Ours is still climbing steeply when its short run stops, so it neither confirms that nor contradicts it. Raise `steps` to follow it further.
+# **Two tokens delay the rule, and do not prevent it.** It takes about six times as many steps, and then the ID test is solved. The probe shows how: the state at $r_1$ holds the bridge's last name as well as its first, although the next token could only be the first. OOD composition fails as before.
 
 # %% tags=["remove-cell"]
 if study.as_shipped:
     late, early = (curves.reaches(run, "id_test", 0.75) for run in (names, plain))
-    assert late > 4 * early
-    assert names.curve("id_test")[-2] + 0.05 < names.curve("id_test")[-1] < 0.95
+    assert round(late / early) == 6
+    assert names.metrics["ood_test"] < 0.05 < 0.99 < names.metrics["id_test"]
+    assert names.measurement("name_probe")["true"][curves.split_layer(names)] > 0.95
 
 # %% [markdown]
 # ## What we found
 #
 # - A transformer can learn to reason silently over facts in its weights, but the rule comes long after the training data is fitted.
-# - Composition fails whenever its second fact was never practised. Sharing blocks repairs part of that.
+# - Composition fails whenever its second fact was never practised. Sharing blocks repairs most of that, in a world with many facts about each entity.
 # - Comparison reaches every fact. In runs as short as ours, that needs facts and questions in the same word order.
-# - On one seed, more inferences for each fact shorten the wait sharply. Our evidence on the size of the world, weight decay and width is two runs each.
+# - More inferences for each fact shorten composition's wait sharply, where a larger world does not. More weight decay and a wider model shorten it too.
 #
 # Why should two such similar tasks end so differently? [Chapter 7](07_reasoning_circuits.ipynb) follows the information through the model.
 #
@@ -791,7 +832,7 @@ check_think_aloud(think_aloud)
 # %% [markdown]
 # ## Verdicts
 #
-# Open a line for its criteria and measurements. [Chapter 2](02_phase_transitions.ipynb#verdicts) explains how a verdict is given. Remember that R4, R8, R12 and R13 each rest on two points and one seed.
+# Open a line for its criteria and measurements. [Chapter 2](02_phase_transitions.ipynb#verdicts) explains how a verdict is given.
 
 # %% tags=["remove-input"]
 verdicts(study.judge(c for c in reasoning.CLAIMS.values() if c.chapter.startswith("06")))

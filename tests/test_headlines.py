@@ -54,6 +54,7 @@ HEADLINES = {
         run.curve("ood_test")[fit_index(run) :].max() < 0.05 for run in runs(reasoning, "composition")
     ),
     "Comparison passes 99%": lambda: final(runs(reasoning, "comparison"), "ood_test").min() > 0.99,
+    "passes 70% when blocks are shared": lambda: final(runs(reasoning, "shared"), "ood_test").min() > 0.7,
     "below a quarter of ridge": lambda: all(
         run.metrics["error_at_10"] < ridge_error(run)[:, 10].mean() / 4 for run in runs(concepts, "regression")
     ),
