@@ -427,9 +427,9 @@ figures.trends({"φ": (by_phi, 0.75), "entities": (by_size, 0.75)}, in_epochs=Tr
 timeline({"φ": by_phi, "entities": by_size})
 
 # %% [markdown]
-# **The mix of the data matters far more than its amount**, as the paper says. Raising $\varphi$ from 7.2 to 12.6 cuts the epochs to a seventh. Doubling the world adds about a quarter to them. The seeds agree so well that their dots overlap.
+# **The mix of the data matters far more than its amount**, as the paper says. In epochs (the table gives steps), raising $\varphi$ from 7.2 to 12.6 takes us from about 220 to 30, and doubling the world from 220 to 280. The seeds agree so well that their dots overlap.
 #
-# One thing does change with size, which the paper's larger model does not show: the delay falls from 7 to about 2. The table says why. The rule comes no sooner, but *fitting* comes much later, probably because our small model has little room to memorise twice as many inferences.
+# The measured delay does fall with size, from 7 to about 2, which costs claim R4 its last criterion. But look at the dashed lines: they pass 75% together, and then the largest world's lingers just under our threshold of 95%. The gap between the curves hardly changes.
 
 # %% tags=["remove-cell"]
 if study.as_shipped:
@@ -441,11 +441,13 @@ if study.as_shipped:
     mixes, sizes = (
         curves.arrivals(one, "id_test", 0.75, True) for one in (by_phi, by_size)
     )
-    assert round(mixes[7.2].mean() / mixes[12.6].mean()) == 7
-    assert 1.2 < sizes[160].mean() / sizes[80].mean() < 1.3
+    quoted = mixes[7.2].mean(), mixes[12.6].mean(), sizes[160].mean()
+    assert np.round(quoted, -1).tolist() == [220, 30, 280]
     assert [round(np.mean([*map(curves.delay, by_size[n])])) for n in (80, 160)] == [7, 2]
     fits = curves.arrivals(by_size, "train", 0.95, in_epochs=True)
     assert fits[160].min() > 3 * fits[80].max()
+    rises = np.concatenate([*curves.arrivals(by_size, "train", 0.75, True).values()])
+    assert rises.max() < 1.3 * rises.min()
 
 # %% [markdown]
 # ## Why does the wait end?
@@ -533,9 +535,9 @@ Text(
 )
 
 # %% [markdown]
-# **With shared blocks, the model composes facts that it never practised on.** The red line climbs long after the ID test is solved, while the control's stays near the best constant answer. Part of that wait is for the facts themselves (pink): an OOD fact is in few batches, and strong weight decay erodes it in between, until the learning rate falls. But the control ends up knowing those facts just as well, and still cannot use them.
+# **With shared blocks, the model composes facts that it never practised on.** The red line climbs long after the ID test is solved, while the control's stays near the best constant answer. Part of that wait is for the facts themselves (pink): an OOD fact appears only as itself, never inside a chain, and strong weight decay probably erodes it between appearances. Both lines rise fastest at the end, where the learning rate is lowest. But the control ends up knowing those facts just as well, and still cannot use them.
 #
-# How much does the setting matter? Below is a sparser world, with the blocks used only twice, on one seed. Its third panel adds two levers that **the paper does not test**, both of which make a bridge look like its entity. Between the two passes, we guess which token each state stands for, and add that token's embedding to it (an option in the authors' code). And we also train on `e → e` for every entity, the *identity bridge* of [Lin et al. (2025)](bibliography.md).
+# How much does the setting matter? Below, on one seed, is a sparser world with a recipe of its own, in which the blocks are used only twice. Its third panel adds two levers that **the paper does not test**, both of which make a bridge look like its entity. Between the two passes, we guess which token each state stands for, and add that token's embedding to it (an option in the authors' code). And we also train on `e → e` for every entity, the *identity bridge* of [Lin et al. (2025)](bibliography.md).
 
 # %%
 sparse = {
@@ -592,7 +594,7 @@ if study.as_shipped:
     assert min(search.metrics["hard"], search.metrics["ood_atomic"]) > 0.95
 
 # %% [markdown]
-# The pink line is the surprise. The model has worked out the missing values, and can state them, although nothing ever asked it to.
+# The pink line is the surprise. The model has worked out the missing values, and can state them, although nothing ever asked it to. (The grey lines are for the comparisons alone.)
 #
 # The paper also puts one attribute's facts into the prompt of a large language model: all of them, or with *retrieval* only those near the two entities. **These are the paper's figures for hard queries, on its larger world; we have not rerun them.**
 #
@@ -629,7 +631,7 @@ Text(
 )
 
 # %% [markdown]
-# **Two tokens delay the rule, and do not prevent it.** It takes about six times as many steps, and then the ID test is solved. The probe shows how: the state at $r_1$ holds the bridge's last name as well as its first, although the next token could only be the first. OOD composition fails as before.
+# **Two tokens delay the rule, and do not prevent it.** It takes about six times as many steps, and then the ID test is solved. The probe suggests how: the state at $r_1$ already holds the bridge's last name, although an atomic question needs only the first name there. OOD composition fails as before.
 
 # %% tags=["remove-cell"]
 if study.as_shipped:
@@ -641,8 +643,8 @@ if study.as_shipped:
 # %% [markdown]
 # ## What we found
 #
-# - A transformer can learn to reason silently over facts in its weights, but the rule comes long after the training data is fitted.
-# - Composition fails whenever its second fact was never practised. Sharing blocks repairs most of that, in a world with many facts about each entity.
+# - A transformer can learn to reason silently over facts in its weights, but unless there are many inferences for each fact, the rule comes long after the training data is fitted.
+# - Composition fails whenever its second fact was never practised. Sharing blocks repairs most of that in a dense world with four passes, and about a quarter in a sparser one with two.
 # - Comparison reaches every fact. In runs as short as ours, that needs facts and questions in the same word order.
 # - More inferences for each fact shorten composition's wait sharply, where a larger world does not. More weight decay and a wider model shorten it too.
 #

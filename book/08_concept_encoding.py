@@ -665,7 +665,7 @@ unaided, overlapping = study.single("six_unaided"), study.single("overlapping")
 figures.training({"four bases": run, "six": unaided, "eight that overlap": overlapping})
 
 # %% [markdown]
-# **Overlapping bases merge**, as in the paper. The two groups part early, just as the error drops (dotted line), and the model's states hardly show the basis within a group. **Six bases are still on the plateau** after 40,000 steps, and only begin to leave it as the run ends.
+# **Overlapping bases merge**, as in the paper. The two groups part early (the dotted line, bottom right), just as the error drops, and the model's states hardly show the basis within a group. Yet the error ends below ridge's: a low error need not mean that the basis can be read out. **Six bases are still on the plateau** after 40,000 steps, and only begin to leave it as the run ends.
 
 # %% tags=["remove-input"]
 Text(
@@ -692,7 +692,8 @@ apart, usual = (
 )
 Text(
     f"Six bases pass a decodability of 0.6 {curves.when(apart)}, and end at {six.metrics['decodability']:.2f}. The "
-    f"runs with four bases pass it {curves.when(usual)}. One by one, the six separate {curves.when(curves.separated(six))}."
+    f"runs with four bases, of which one is shown, pass it {curves.when(usual)}. Taken singly, the bases separate "
+    f"{curves.when(curves.separated(six))}."
 )
 
 # %% tags=["remove-cell"]
@@ -700,6 +701,7 @@ if study.as_shipped:
     assert overlapping.metrics["decodability"] < 0.35
     assert overlapping.metrics["halves_decodability"] > 0.9
     assert overlapping.reaches("halves_decodability", 0.9) < 4000
+    assert np.isfinite(curves.learned(overlapping)).all()
     waiting = unaided.curve("decodability")[unaided.curve("step") <= 40_000]
     assert waiting.max() < 0.21 < unaided.metrics["decodability"] < 0.3
     assert 2 * max(usual) < apart < np.inf

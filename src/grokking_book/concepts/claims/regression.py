@@ -210,7 +210,7 @@ def six_bases(study: Study) -> Finding:
     six, four, unaided = study.single("six"), study.seeded("hinted"), study.single("six_unaided")
     late, *usual = (run.reaches("decodability", curves.SEPARATE) for run in (six, *four))
     return Finding(
-        f"Six bases pass 0.6 {curves.when(late)}, and end at {six.metrics['decodability']:.2f}. One by one, they "
+        f"Six bases pass 0.6 {curves.when(late)}, and end at {six.metrics['decodability']:.2f}. Taken singly, they "
         f"separate {curves.when(curves.separated(six))}.",
         f"Four bases, on the same schedule and with the same hints, pass it {curves.when(usual)}. Without hints, six "
         f"bases are at {unaided.metrics['decodability']:.2f} after {unaided.config.train.steps:,} steps.",

@@ -121,7 +121,8 @@ def data_size(study: Study) -> Finding:
     return Finding(
         f"The ID test reaches 75% {_told(by_size, '{} entities', 'epoch')}. The factor between them is "
         f"{factor(_span(by_size))}. OOD ends at {spread(ood)}. The delay is {factor(delays[min(delays)])} in the "
-        f"smallest world and {factor(delays[max(delays)])} in the largest.",
+        f"smallest world and {factor(delays[max(delays)])} in the largest. Training passes 75% "
+        f"{when(np.concatenate([*arrivals(sizes, 'train', UNDER_WAY, in_epochs=True).values()]), 'epoch')}.",
         f"It gets there {_told(by_phi, 'φ = {}', 'epoch')}. That factor is {factor(_span(by_phi))}.",
         [
             _alike(by_size) and (ood < NEAR_ZERO).all(),
