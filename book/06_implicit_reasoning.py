@@ -535,7 +535,7 @@ Text(
 )
 
 # %% [markdown]
-# **With shared blocks, the model composes facts that it never practised on.** The red line climbs long after the ID test is solved, while the control's stays near the best constant answer. Part of that wait is for the facts themselves (pink): an OOD fact appears only as itself, never inside a chain, and strong weight decay probably erodes it between appearances. Both lines rise fastest at the end, where the learning rate is lowest. But the control ends up knowing those facts just as well, and still cannot use them.
+# **With shared blocks, the model composes facts that it never practised on.** The red line climbs long after the ID test is solved, while the control's stays near the best constant answer. Part of that wait is for the facts themselves (pink): an OOD fact appears only as itself, never inside a chain, and strong weight decay probably erodes it between appearances. Both lines make their last climb as the learning rate falls. But the control ends up knowing those facts just as well, and still cannot use them.
 #
 # How much does the setting matter? Below, on one seed, is a sparser world with a recipe of its own, in which the blocks are used only twice. Its third panel adds two levers that **the paper does not test**, both of which make a bridge look like its entity. Between the two passes, we guess which token each state stands for, and add that token's embedding to it (an option in the authors' code). And we also train on `e → e` for every entity, the *identity bridge* of [Lin et al. (2025)](bibliography.md).
 
