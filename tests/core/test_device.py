@@ -107,6 +107,7 @@ def test_the_estimate_is_for_the_precision_that_will_train(monkeypatch):
         ("bench modular-depp", "PRECISION", "modular-deep"),
         ("train modular --fresh", "PRECISION", "GROKKING_BOOK_PRECISION"),
         ("train modular --fresh", "COMPILE", "1 or 0"),
+        ("train modular --fresh", "REPLAY", "1 or 0"),
         ("train modular --fresh", "CHECKPOINT_SECONDS", "whole number"),
     ],
 )
@@ -193,7 +194,7 @@ class TestCompiling:
         usual = torch.compile
 
         def use(function):
-            monkeypatch.setattr(torch, "compile", lambda model, mode, **rest: usual(model, backend=function, **rest))
+            monkeypatch.setattr(torch, "compile", lambda model, **rest: usual(model, backend=function, **rest))
 
         yield use
         torch.compiler.reset()
@@ -269,6 +270,7 @@ class TestOnAGpu:
     @pytest.mark.parametrize("name", catalogue.RECIPES)
     def test_a_step_never_makes_the_host_wait(self, name, monkeypatch):
         monkeypatch.setenv("GROKKING_BOOK_PRECISION", "float32")  # float16 must wait, to learn of an overflow
+        monkeypatch.setenv("GROKKING_BOOK_REPLAY", "0")
         stepper = Stepper(catalogue.RECIPES[name].config, CUDA)
         stepper(0, 0)
         torch.cuda.set_sync_debug_mode("error")

@@ -9,7 +9,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -53,6 +53,7 @@ class Part(NamedTuple):
     command: list[str]
     figures: Callable[[str], object] = lambda printed: None
     open_ended: bool = False  # it is meant to be cut short, and shares the time with the others
+    settings: Mapping[str, str] = {}  # of the environment
 
 
 def training(name: str, device: str, open_ended: bool = False) -> Part:
@@ -70,7 +71,8 @@ def training(name: str, device: str, open_ended: bool = False) -> Part:
 def parts(step: str, device: str, out: Path, tiny: bool) -> dict[str, Part]:
     if step == "tests":
         few = ["-k", "both_devices or resumes"] * tiny
-        return {"pytest": Part([sys.executable, "-m", "pytest", "-m", "gpu", "-v", "tests/core/test_device.py", *few])}
+        files = ["tests/core/test_device.py", "tests/core/test_graph.py", "tests/concepts/test_on_a_gpu.py"]
+        return {"pytest": Part([sys.executable, "-m", "pytest", "-m", "gpu", "-v", *files, *few])}
     if step == "chapters":
         run = [*BOOK, "run", "-p", "device", device, "--out"]
         names = [one.stem for one in chapters.sources() if "device" in chapters.defaults(chapters.read_source(one))]
@@ -78,11 +80,15 @@ def parts(step: str, device: str, out: Path, tiny: bool) -> dict[str, Part]:
         tuning = Part([*run, str(out / "tuning"), "9", "-p", "scale", "quick", "-p", "fresh", "true"])
         return shipped if tiny else shipped | {"tuning": tuning}
     if step == "bench":
-        ways = {"eager": "--no-compile", "compiled": "--compile"}
+        ways = {"eager": ("--no-compile", "0"), "replayed": ("--no-compile", "1"), "compiled": ("--compile", "1")}
         return {
-            f"{name} {way}": Part([*BOOK, "bench", name, flag, "--device", device, "--json"], json.loads)
+            f"{name} {way}": Part(
+                [*BOOK, "bench", name, flag, "--device", device, "--json"],
+                json.loads,
+                settings={"GROKKING_BOOK_REPLAY": replay},
+            )
             for name in ([f"{HERE}:TINY_PAPER"] if tiny else bench.SHAPES)
-            for way, flag in ways.items()
+            for way, (flag, replay) in ways.items()
         }
     if step == "regression":
         return {"p = 29": training(f"{HERE}:{'TINY_REGRESSION' if tiny else 'REGRESSION_29'}", device)}
@@ -94,7 +100,14 @@ def attempt(part: Part, seconds: float, log: Path) -> dict[str, object]:
     start = time.monotonic()
     with log.open("a", encoding="utf-8") as file:
         print("$", *part.command, file=file, flush=True)
-        process = psutil.Popen(part.command, cwd=ROOT, stdout=subprocess.PIPE, stderr=file, encoding="utf-8")
+        process = psutil.Popen(
+            part.command,
+            cwd=ROOT,
+            env=os.environ | part.settings,
+            stdout=subprocess.PIPE,
+            stderr=file,
+            encoding="utf-8",
+        )
         try:
             printed = process.communicate(timeout=seconds)[0]
             state = "failed" if process.returncode else "passed"

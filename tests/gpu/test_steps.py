@@ -67,7 +67,7 @@ def test_a_step_at_a_tiny_size(step, tmp_path, monkeypatch):
     elif step == "chapters":
         assert list(tmp_path.glob("chapters/*.html"))
     elif step == "bench":
-        assert [one["compiled"] for one in figures] == [False, True]
+        assert [one["compiled"] for one in figures] == [False, False, True]
     else:
         assert figures[0]["steps_a_second"] > 0
         assert figures[0]["finished"] == (step == "regression")

@@ -87,6 +87,11 @@ def _seconds(step: Step, first: int, count: int, device: torch.device) -> float:
     return (time.perf_counter() - start) / count
 
 
+def _steps_in_a_round(step: Step, device: torch.device) -> int:
+    _seconds(step, 0, 3, device)  # the first are slower
+    return max(1, round(ROUND_SECONDS / _seconds(step, 3, 1, device)))
+
+
 def _peak_megabytes(config: RunConfig, device: torch.device) -> float | None:
     """Peak memory of a new process that takes a few steps: the GPU's, else resident, PyTorch included."""
     stepper = Stepper(config, device)
@@ -114,14 +119,12 @@ def benchmark(config: RunConfig, device: str = "auto", rounds: int = 9) -> dict[
         return stepper(number, stepper.task.stages)
 
     first_seconds = _seconds(ours, 0, 1, where)
-    for step in (ours, *peers.values()):
-        _seconds(step, 0, 3, where)
-    count = max(1, round(ROUND_SECONDS / _seconds(ours, 3, 1, where)))
+    counts = {step: _steps_in_a_round(step, where) for step in (ours, *peers.values())}
     times, peer_rounds, peak_rounds = [], defaultdict(list), defaultdict(list)
     for index in range(rounds):
-        times.append(_seconds(ours, index * count, count, where))
+        times.append(_seconds(ours, index * counts[ours], counts[ours], where))
         for precision, peer in peers.items():
-            peer_rounds[precision].append(_seconds(peer, index * count, count, where))
+            peer_rounds[precision].append(_seconds(peer, index * counts[peer], counts[peer], where))
             peak_rounds[precision].append(matmul_rate(where, precision, 1024 if where.type == "cpu" else 8192, 2))
     better = min(peers, key=lambda precision: statistics.median(peer_rounds[precision]))
     peer_times, peaks = peer_rounds[better], {name: statistics.median(rates) for name, rates in peak_rounds.items()}
@@ -145,6 +148,7 @@ def benchmark(config: RunConfig, device: str = "auto", rounds: int = 9) -> dict[
         "peak_memory_mb": megabytes,
         "precision": str(stepper.precision).removeprefix("torch."),
         "compiled": stepper.compiled is not None,
+        "replayed": stepper.graph is not None,
         "first_step_seconds": first_seconds,
         "hardware": hardware_name(where),
         "threads": torch.get_num_threads(),

@@ -75,12 +75,21 @@ def choose_precision(device: torch.device, width: int) -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
+def _switch(name: str, default: str) -> bool:
+    value = os.environ.get(name) or default
+    if value not in ("0", "1"):
+        raise InputError(f"{name}={value!r:.60} should be 1 or 0.")
+    return value == "1"
+
+
 def should_compile() -> bool:
     """Whether the user has asked for `torch.compile`."""
-    value = os.environ.get("GROKKING_BOOK_COMPILE") or "0"
-    if value not in ("0", "1"):
-        raise InputError(f"GROKKING_BOOK_COMPILE={value!r:.60} should be 1 or 0.")
-    return value == "1"
+    return _switch("GROKKING_BOOK_COMPILE", "0")
+
+
+def should_replay() -> bool:
+    """Whether a GPU may replay its steps as CUDA graphs."""
+    return _switch("GROKKING_BOOK_REPLAY", "1")
 
 
 def hardware_name(device: torch.device) -> str:

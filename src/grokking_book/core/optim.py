@@ -63,25 +63,28 @@ class Optimizer:
         self.momentum = {
             shape: torch.stack([wide(w) for w in group]).detach() * 0 for shape, group in self.groups.items()
         }
-        groups: list[dict[str, Any]] = [{"params": decayed}, {"params": plain, "weight_decay": 0.0}]
+        groups: list[dict[str, Any]] = [{"params": decayed}, {"params": plain}]
         self.adamw = torch.optim.AdamW(groups, betas=config.betas, fused=model.device.type != "meta")
 
     @torch.no_grad()
-    def step(self, lr: float, weight_decay: float) -> None:
-        """Clip the gradients, apply them and clear them."""
+    def step(self, lr: float | Tensor, weight_decay: float) -> None:
+        """Clip the gradients, apply them and clear them. The rate is a tensor when a GPU records the step."""
         if self.config.clip:
             torch.nn.utils.clip_grad_norm_(self.weights, self.config.clip, foreach=self.weights[0].is_cuda or None)
-        self.adamw.param_groups[0].update(lr=lr, weight_decay=weight_decay)
-        self.adamw.param_groups[1].update(lr=lr)
+        for settings, decay in zip(self.adamw.param_groups, (weight_decay, 0.0), strict=True):
+            settings.update(lr=lr, weight_decay=decay, capturable=isinstance(lr, Tensor))
         self.adamw.step()
         for shape, group in self.groups.items():
             gradient = torch.stack([wide(weight.grad) for weight in group if weight.grad is not None])
             momentum = self.momentum[shape].lerp_(gradient, 1 - MOMENTUM)
             update = orthogonalise(gradient.lerp_(momentum, MOMENTUM).to(self.precision)).float()
             # This scale gives the update AdamW's usual size, so the two share lr and weight decay.
-            scale = 0.2 * math.sqrt(update.shape[-1])
+            scale, kept = 0.2 * math.sqrt(update.shape[-1]), 1 - lr * weight_decay
             for weight, change in zip(group, update, strict=True):
-                wide(weight).mul_(1 - lr * weight_decay).add_(change, alpha=-lr * scale)
+                if isinstance(lr, Tensor):
+                    wide(weight).mul_(kept).addcmul_(change, lr, value=-scale)
+                else:
+                    wide(weight).mul_(kept).add_(change, alpha=-lr * scale)
         for weight in self.weights:
             weight.grad = None
 

@@ -249,6 +249,7 @@ class Trainer:
             "curriculum_end": max(state.stage_ends, default=0) if state.stage == stepper.task.stages else state.step,
             "precision": str(stepper.precision).removeprefix("torch."),
             "compiled": stepper.compiled is not None,
+            "replayed": stepper.graph is not None,
             "training_version": TRAINING_VERSION,
             **machine(stepper.device),
         }
