@@ -39,8 +39,9 @@ class Study(study.Study):
 
     def ask(self, chapter: int) -> None:
         self.seeded("regression", weights=True)
-        self.seeded("hinted")
-        for role in ("dense", "families", "six", "six_unaided", "overlapping"):
+        for role in ("long", "six"):
+            self.seeded(role)
+        for role in ("dense", "families", "overlapping"):
             self.single(role, weights=role in ("dense", "families"))
 
     def _cannot_judge(self) -> str | None:
