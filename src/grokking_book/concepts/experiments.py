@@ -29,22 +29,16 @@ _HINTED = Model(REGRESSION, _MAIN.quick, REGRESSION_PAPER, seeds=3, ships="weigh
 _OTHER = _HINTED.like(lambda base: base.set(snapshots=()), keeps=("n_bases",))
 # For a variant whose timing is compared with nothing.
 _SHORTER = Model(_OTHER.book.set(steps=3500), _OTHER.quick.set(steps=300), _OTHER.paper, keeps=("n_bases",))
-# One schedule for four bases and for six, long enough for the plateau of six.
-_LONG = Model(
-    UNAIDED.set(steps=5 * UNAIDED.train.steps, snapshots=()),
-    _OTHER.quick,
-    _OTHER.paper.set(steps=300_000),
-    seeds=3,
-    keeps=("n_bases",),
-)
 
 EXPERIMENTS: dict[str, Model | Series] = {
     "regression": _MAIN,
     "dense": _MAIN.like(lambda base: base.set(mixture="dense", snapshots=()), ships="last"),
     "hinted": _HINTED,
     "unhinted": _OTHER.like(lambda base: base.set(hint=0), keeps=("hint",)),
-    "long": _LONG,
-    "six": _LONG.like(lambda base: base.set(n_bases=6), seeds=3),
+    "six": _OTHER.like(lambda base: base.set(n_bases=6)),
+    "six_unaided": _MAIN.like(
+        lambda base: base.set(n_bases=6, steps=2 * base.train.steps, snapshots=()), keeps=("n_bases",)
+    ),
     "overlapping": _MAIN.like(
         lambda base: base.set(mixture="overlapping", n_bases=8, snapshots=()), keeps=("n_bases",)
     ),

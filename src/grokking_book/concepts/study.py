@@ -39,9 +39,8 @@ class Study(study.Study):
 
     def ask(self, chapter: int) -> None:
         self.seeded("regression", weights=True)
-        for role in ("long", "six"):
-            self.seeded(role)
-        for role in ("dense", "families", "overlapping"):
+        self.seeded("hinted")
+        for role in ("dense", "families", "six", "six_unaided", "overlapping"):
             self.single(role, weights=role in ("dense", "families"))
 
     def _cannot_judge(self) -> str | None:

@@ -13,6 +13,10 @@ from ..encoding import SHOTS
 from ..study import Study
 
 SMALL = "A small model, trained with Muon and weight decay, whose y tokens repeat their x."
+HINTS = (
+    "On the shorter recipe with hints: for the first part of training, a fixed share of sequences has only positive "
+    "weights. Every measurement is on the paper's distribution."
+)
 ONE_SEED = f"One seed. {SMALL}"
 claim = claims_of("08_concept_encoding", departures=SMALL)
 
@@ -199,20 +203,20 @@ def patching(study: Study) -> Finding:
         "six bases reach a decodability of 0.6, and 1.5 times as late as four do",
         "the last of the six separates 1.5 times as late as the first",
     ],
+    departures=f"{HINTS} {ONE_SEED}",
     section="Where it breaks: more bases, and bases that overlap",
 )
 def six_bases(study: Study) -> Finding:
-    six, four = study.seeded("six"), study.seeded("long")
-    late, usual = (np.array([run.reaches("decodability", curves.SEPARATE) for run in runs]) for runs in (six, four))
-    apart = [curves.separated(run) for run in six]
+    six, four, unaided = study.single("six"), study.seeded("hinted"), study.single("six_unaided")
+    late, *usual = (run.reaches("decodability", curves.SEPARATE) for run in (six, *four))
     return Finding(
-        f"Six bases pass 0.6 {curves.when(late)}, and end at {_range(final(six, 'decodability'))}. Taken singly, they "
-        f"separate {curves.when(apart)}, and {_lags(apart)}.",
-        f"Four bases, on the same schedule, pass it {curves.when(usual)}, and end at "
-        f"{_range(final(four, 'decodability'))}.",
-        [np.isfinite(late) & (late >= 1.5 * usual.mean()), [curves.lag(steps) >= 1.5 for steps in apart]],
-        six,
-        controls=four,
+        f"Six bases pass 0.6 {curves.when(late)}, and end at {six.metrics['decodability']:.2f}. Taken singly, they "
+        f"separate {curves.when(curves.separated(six))}.",
+        f"Four bases, on the same schedule and with the same hints, pass it {curves.when(usual)}. Without hints, six "
+        f"bases are at {unaided.metrics['decodability']:.2f} after {unaided.config.train.steps:,} steps.",
+        [np.isfinite(late) and late >= 1.5 * np.mean(usual), curves.lag(curves.separated(six)) >= 1.5],
+        [six],
+        controls=[*four, unaided],
     )
 
 
