@@ -21,6 +21,7 @@ def defaults(monkeypatch):
     """The flags write these variables, so they are put back after each test."""
     monkeypatch.setenv("GROKKING_BOOK_PRECISION", "")
     monkeypatch.setenv("GROKKING_BOOK_COMPILE", "")
+    monkeypatch.setenv("GROKKING_BOOK_REPLAY", "")
     yield
     device.cuda_fault.cache_clear()
 
@@ -253,24 +254,25 @@ class TestOnAGpu:
         here, there = (modular.predict(run.model(device=name), run.task.sequences("ood_test")) for name in ("cpu", GPU))
         torch.testing.assert_close(here, there, atol=1e-3, rtol=1e-3)
 
-    @pytest.mark.parametrize("precision", ["auto", "float16"])
-    def test_a_stopped_run_resumes(self, tiny, precision, monkeypatch):
+    @pytest.fixture(params=["PRECISION=auto", "PRECISION=float16", "REPLAY=1"])
+    def each_way(self, request, monkeypatch):
+        monkeypatch.setenv(*f"GROKKING_BOOK_{request.param}".split("="))
+
+    @pytest.mark.usefixtures("each_way")
+    def test_a_stopped_run_resumes(self, tiny):
         """Not bit for bit, since a GPU adds in no fixed order."""
-        monkeypatch.setenv("GROKKING_BOOK_PRECISION", precision)
         whole = get_run(tiny, device=GPU)
         assert not get_run(tiny, fresh=True, device=GPU, callback=lambda row: row["step"] == 30).finished
         assert get_run(tiny, fresh=True, device=GPU).metrics["loss"] == pytest.approx(whole.metrics["loss"], rel=0.02)
 
-    @pytest.mark.parametrize("precision", ["auto", "float16"])
-    def test_modular_reaches_its_mark(self, precision, monkeypatch):
-        monkeypatch.setenv("GROKKING_BOOK_PRECISION", precision)
+    @pytest.mark.usefixtures("each_way")
+    def test_modular_reaches_its_mark(self):
         run = get_run(modular.RECIPES["modular"].config, fresh=True, device=GPU)
         assert run.metrics["ood_test/matchable"] >= 0.95
 
     @pytest.mark.parametrize("name", catalogue.RECIPES)
     def test_a_step_never_makes_the_host_wait(self, name, monkeypatch):
         monkeypatch.setenv("GROKKING_BOOK_PRECISION", "float32")  # float16 must wait, to learn of an overflow
-        monkeypatch.setenv("GROKKING_BOOK_REPLAY", "0")
         stepper = Stepper(catalogue.RECIPES[name].config, CUDA)
         stepper(0, 0)
         torch.cuda.set_sync_debug_mode("error")

@@ -34,12 +34,12 @@ def test_a_rate_that_is_a_tensor_gives_the_same_steps(tiny, optimizer, monkeypat
     assert_alike(course(Stepper(config, CPU), [0] * 6), expected, 1e-4)
 
 
-def test_only_the_books_tasks_on_a_gpu_are_replayed_and_not_in_float16(tiny, own_task, monkeypatch):
+def test_a_step_is_replayed_only_if_asked_on_a_gpu_for_the_books_tasks_and_not_in_float16(tiny, own_task, monkeypatch):
     def replays(config, device=CUDA, **settings):
         with pretend_gpu(), monkeypatch.context() as patch:
             patch.setattr(step, "Graph", lambda *_: "a graph")
             patch.setattr(torch.cuda.amp.common, "amp_definitely_not_available", lambda: False)
-            for name, value in ({"REPLAY": ""} | settings).items():
+            for name, value in ({"REPLAY": "1"} | settings).items():
                 patch.setenv(f"GROKKING_BOOK_{name}", value)
             return Stepper(config, device).graph is not None
 
@@ -47,13 +47,14 @@ def test_only_the_books_tasks_on_a_gpu_are_replayed_and_not_in_float16(tiny, own
     assert not replays(tiny, CPU)
     assert not replays(own_task())
     assert not replays(tiny, PRECISION="float16")
-    assert not replays(tiny, REPLAY="0")
+    assert not replays(tiny, REPLAY="")
 
 
 @pytest.mark.gpu
 class TestOnAGpu:
     @pytest.fixture(autouse=True)
-    def float32(self, monkeypatch):
+    def replaying_in_float32(self, monkeypatch):
+        monkeypatch.setenv("GROKKING_BOOK_REPLAY", "1")
         monkeypatch.setenv("GROKKING_BOOK_PRECISION", "float32")
 
     @pytest.mark.parametrize("name", catalogue.RECIPES)

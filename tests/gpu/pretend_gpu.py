@@ -116,7 +116,6 @@ def pretend_gpu():
     with pytest.MonkeyPatch.context() as patch, PretendGpu() as gpu:
         for name, answer in answers.items():
             patch.setattr(torch.cuda, name, lambda *_, answer=answer: answer)
-        patch.setenv("GROKKING_BOOK_REPLAY", "0")
         patch.setattr(torch, "Generator", Generator)
         patch.setattr(cost, "_rough_peak", lambda *_: 1e12)
         try:

@@ -75,8 +75,8 @@ def choose_precision(device: torch.device, width: int) -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
-def _switch(name: str, default: str) -> bool:
-    value = os.environ.get(name) or default
+def _switch(name: str) -> bool:
+    value = os.environ.get(name) or "0"
     if value not in ("0", "1"):
         raise InputError(f"{name}={value!r:.60} should be 1 or 0.")
     return value == "1"
@@ -84,12 +84,12 @@ def _switch(name: str, default: str) -> bool:
 
 def should_compile() -> bool:
     """Whether the user has asked for `torch.compile`."""
-    return _switch("GROKKING_BOOK_COMPILE", "0")
+    return _switch("GROKKING_BOOK_COMPILE")
 
 
 def should_replay() -> bool:
-    """Whether a GPU may replay its steps as CUDA graphs."""
-    return _switch("GROKKING_BOOK_REPLAY", "1")
+    """Whether the user has asked for a GPU's steps to be replayed as CUDA graphs."""
+    return _switch("GROKKING_BOOK_REPLAY")
 
 
 def hardware_name(device: torch.device) -> str:
