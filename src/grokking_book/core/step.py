@@ -1,6 +1,7 @@
 """One optimiser step: the part of training that the loop repeats and the benchmark times."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import cast
 
 import torch
@@ -86,9 +87,19 @@ class Stepper:
         self.scaler.scale(loss).backward()
         return report
 
-    def update(self, stage: int, lr: float | Tensor) -> Tensor:
+    def update(self, step: int, stage: int, lr: float | Tensor) -> Tensor:
         """Take the gradients and apply them."""
-        report, train = self.gradients(stage), self.config.train
+        try:
+            report = self.gradients(stage)
+        except Exception as error:  # a compiler can raise anything; an error of the task's own comes again
+            if not self.compiled:
+                raise
+            notice(f"Compiling failed, so training goes on without it ({' '.join(str(error).split()):.200}).")
+            self.compiled = None
+            self.model.zero_grad()
+            self.seed(step)
+            report = self.gradients(stage)
+        train = self.config.train
         decay = train.curriculum_decay if stage < self.task.stages else train.weight_decay
         # In float16 this unscales the gradients. If any overflowed, it skips the update and halves the scale.
         self.scaler.step(cast(torch.optim.Optimizer, self.optimizer), lr, decay)
@@ -101,15 +112,5 @@ class Stepper:
     def __call__(self, step: int, stage: int) -> Tensor:
         """Take a step and return [loss, score], still on the device so that the host need not wait."""
         self.seed(step)
-        lr = learning_rate(self.config.train, step)
-        try:
-            return self.graph(self.update, stage, lr) if self.graph else self.update(stage, lr)
-        except Exception as error:  # a compiler can raise anything; an error of the task's own comes again
-            if not self.compiled:
-                raise
-            notice(f"Compiling failed, so training goes on without it ({' '.join(str(error).split()):.200}).")
-            self.compiled = None
-            self.model.zero_grad()
-            if self.graph:
-                self.graph = Graph(self.generator, self.device)
-            return self(step, stage)
+        update, lr = partial(self.update, step), learning_rate(self.config.train, step)
+        return self.graph(update, stage, lr) if self.graph else update(stage, lr)
