@@ -11,7 +11,7 @@ CPU, CUDA = torch.device("cpu"), torch.device("cuda")
 
 
 def weights(stepper):
-    return torch.cat([weight.detach().flatten() for weight in stepper.model.parameters()])
+    return torch.nn.utils.parameters_to_vector(stepper.model.parameters()).detach()
 
 
 def course(stepper, stages):

@@ -71,8 +71,7 @@ def training(name: str, device: str, open_ended: bool = False) -> Part:
 def parts(step: str, device: str, out: Path, tiny: bool) -> dict[str, Part]:
     if step == "tests":
         few = ["-k", "both_devices or resumes"] * tiny
-        files = ["tests/core/test_device.py", "tests/core/test_graph.py", "tests/concepts/test_on_a_gpu.py"]
-        return {"pytest": Part([sys.executable, "-m", "pytest", "-m", "gpu", "-v", *files, *few])}
+        return {"pytest": Part([sys.executable, "-m", "pytest", "-m", "gpu", "-v", *few])}
     if step == "chapters":
         run = [*BOOK, "run", "-p", "device", device, "--out"]
         names = [one.stem for one in chapters.sources() if "device" in chapters.defaults(chapters.read_source(one))]
