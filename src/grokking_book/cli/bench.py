@@ -33,7 +33,7 @@ def trainable(name: str) -> RunConfig:
 
 
 def _peer(config: RunConfig, device: torch.device, precision: torch.dtype) -> Step:
-    """Llama (for SwiGLU) or GPT-2, run eagerly with AdamW on the same batches."""
+    """Llama (for SwiGLU) or GPT-2, run eagerly with AdamW on batches of the same task."""
     try:
         import transformers
     except ImportError:
