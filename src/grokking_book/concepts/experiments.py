@@ -1,11 +1,13 @@
 """The runs behind chapters 8 and 9: each model at the book's scale, a quick one and the paper's, and its series."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Literal, get_args
 
 from pydantic import ConfigDict, Field, field_validator
 
 from ..core import experiments
+from ..core.config import RunConfig
 from ..core.experiments import Model, Series, listed
 from .language.experiment import Condition, Experiment, Family
 from .recipes import BITWISE, REGRESSION, REGRESSION_PAPER, UNAIDED
@@ -29,16 +31,29 @@ _HINTED = Model(REGRESSION, _MAIN.quick, REGRESSION_PAPER, seeds=3, ships="weigh
 _OTHER = _HINTED.like(lambda base: base.set(snapshots=()), keeps=("n_bases",))
 # For a variant whose timing is compared with nothing.
 _SHORTER = Model(_OTHER.book.set(steps=3500), _OTHER.quick.set(steps=300), _OTHER.paper, keeps=("n_bases",))
+# The main model's rate until that starts to fall, and then a far slower fall, during which six bases can part.
+_SIX = Model(
+    UNAIDED.set(n_bases=6, steps=60_000, cooldown=0.75, evaluations=60, snapshots=()),
+    _QUICK.set(n_bases=6, snapshots=()),
+    REGRESSION_PAPER.set(n_bases=6, steps=300_000, snapshots=()),
+    seeds=0,
+    keeps=("n_bases",),
+)
+
+
+def _further(*offsets: int) -> Callable[[RunConfig, Parameters], dict[int, RunConfig]]:
+    """Seeds that were not seen while the model's settings were chosen."""
+    return lambda base, given: {offset: base.set(seed=base.seed + offset, snapshots=()) for offset in offsets}
+
 
 EXPERIMENTS: dict[str, Model | Series] = {
     "regression": _MAIN,
+    "regression_further": Series("regression", _further(3, 4)),
     "dense": _MAIN.like(lambda base: base.set(mixture="dense", snapshots=()), ships="last"),
     "hinted": _HINTED,
     "unhinted": _OTHER.like(lambda base: base.set(hint=0), keeps=("hint",)),
-    "six": _OTHER.like(lambda base: base.set(n_bases=6)),
-    "six_unaided": _MAIN.like(
-        lambda base: base.set(n_bases=6, steps=2 * base.train.steps, snapshots=()), keeps=("n_bases",)
-    ),
+    "six": _SIX,
+    "six_further": Series("six", _further(3)),
     "overlapping": _MAIN.like(
         lambda base: base.set(mixture="overlapping", n_bases=8, snapshots=()), keeps=("n_bases",)
     ),

@@ -7,6 +7,7 @@ from typing import Any, get_args
 from ..core import study
 from ..core.claims import NotRun
 from ..core.config import JobConfig, RunConfig
+from ..core.store import Run
 from ..errors import InputError
 from .encoding import SHOTS
 from .experiments import EXPERIMENTS, LANGUAGE_EXPERIMENTS, SETTINGS, LanguageParameters, Parameters
@@ -37,10 +38,15 @@ class Study(study.Study):
                 run.measurement(name, device=self.given.device)
         return runs
 
+    def six_bases(self) -> list[Run]:
+        """The runs with six bases: one, unless the reader asks for more seeds."""
+        return self.series("six_further")[3]
+
     def ask(self, chapter: int) -> None:
         self.seeded("regression", weights=True)
-        self.seeded("hinted")
-        for role in ("dense", "families", "six", "six_unaided", "overlapping"):
+        self.every_seed("regression")
+        self.six_bases()
+        for role in ("dense", "families", "overlapping"):
             self.single(role, weights=role in ("dense", "families"))
 
     def _cannot_judge(self) -> str | None:

@@ -146,6 +146,11 @@ class Study:
             return [cast(Run, self.own)]
         return self.runs((self.config(role).set(seed=seed) for seed in self.seeds), weights)
 
+    def every_seed(self, role: str) -> list[Run]:
+        """A role's run for each seed, and with the shipped ones those of any further seeds that ship."""
+        further = self.series(f"{role}_further") if self.as_shipped and f"{role}_further" in self.experiments else {}
+        return self.seeded(role) + [runs[0] for runs in further.values()]
+
     def single(self, role: str, weights: bool = False) -> Run:
         """A role's run for the first seed, or the reader's own."""
         if self._replaced(role):

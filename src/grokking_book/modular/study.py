@@ -99,11 +99,6 @@ class Study(study.Study):
         """The two-block diagram's top row near its boundary, at each modulus."""
         return _lines(self.series("moduli"))
 
-    def every_seed(self, role: str) -> list[Run]:
-        """A role's run for each seed, and with the shipped ones those of any further seeds that ship."""
-        further = self.series(f"{role}_further") if self.as_shipped and f"{role}_further" in EXPERIMENTS else {}
-        return self.seeded(role) + [runs[0] for runs in further.values()]
-
     def plain_line(self) -> Line:
         """A row trained with no curriculum."""
         return self.series("plain_row")

@@ -13,10 +13,6 @@ from ..encoding import SHOTS
 from ..study import Study
 
 SMALL = "A small model, trained with Muon and weight decay, whose y tokens repeat their x."
-HINTS = (
-    "On the shorter recipe with hints: for the first part of training, a fixed share of sequences has only positive "
-    "weights. Every measurement is on the paper's distribution."
-)
 ONE_SEED = f"One seed. {SMALL}"
 claim = claims_of("08_concept_encoding", departures=SMALL)
 
@@ -48,7 +44,7 @@ def _lags(seeds: Sequence[np.ndarray]) -> str:
     section="One basis at a time?",
 )
 def staggered(study: Study) -> Finding:
-    runs, control = study.seeded("regression"), study.single("dense")
+    runs, control = study.every_seed("regression"), study.single("dense")
     learned, apart = ([when(run) for run in runs] for when in (curves.learned, curves.separated))
     return Finding(
         f"The bases beat ridge {curves.when(learned)}, and {_lags(learned)}. They separate {curves.when(apart)}, and "
@@ -73,7 +69,7 @@ def staggered(study: Study) -> Finding:
     section="Do knowing and solving arrive together?",
 )
 def coupled(study: Study) -> Finding:
-    runs, control = study.seeded("regression"), study.single("dense")
+    runs, control = study.every_seed("regression"), study.single("dense")
     start, end = np.array([run.curve("decodability")[[0, -1]] for run in runs]).T
     r, error = np.array([curves.with_error(run) for run in runs]), final(runs, f"error_at_{SHOTS}")
     ridge = curves.ridge_error(runs[0])[:, SHOTS].mean()
@@ -132,7 +128,7 @@ def algorithm(study: Study) -> Finding:
     section="Where in the model?",
 )
 def layers(study: Study) -> Finding:
-    runs, control = study.seeded("regression"), study.single("dense")
+    runs, control = study.every_seed("regression"), study.single("dense")
     profile = np.array([curves.layer_curves(run)[:, -1] for run in runs])
     clear, depth = profile >= 0.8, profile.shape[1]
     first = clear.argmax(1) + 1
@@ -203,20 +199,21 @@ def patching(study: Study) -> Finding:
         "six bases reach a decodability of 0.6, and 1.5 times as late as four do",
         "the last of the six separates 1.5 times as late as the first",
     ],
-    departures=f"{HINTS} {ONE_SEED}",
+    departures="Six bases have the learning rate of four until that starts to fall, and theirs then falls more slowly. "
+    f"{ONE_SEED}",
     section="Where it breaks: more bases, and bases that overlap",
 )
 def six_bases(study: Study) -> Finding:
-    six, four, unaided = study.single("six"), study.seeded("hinted"), study.single("six_unaided")
-    late, *usual = (run.reaches("decodability", curves.SEPARATE) for run in (six, *four))
+    six, four = study.six_bases(), study.every_seed("regression")
+    late, usual = (np.array([run.reaches("decodability", curves.SEPARATE) for run in runs]) for runs in (six, four))
+    apart = [curves.separated(run) for run in six]
     return Finding(
-        f"Six bases pass 0.6 {curves.when(late)}, and end at {six.metrics['decodability']:.2f}. Taken singly, they "
-        f"separate {curves.when(curves.separated(six))}.",
-        f"Four bases, on the same schedule and with the same hints, pass it {curves.when(usual)}. Without hints, six "
-        f"bases are at {unaided.metrics['decodability']:.2f} after {unaided.config.train.steps:,} steps.",
-        [np.isfinite(late) and late >= 1.5 * np.mean(usual), curves.lag(curves.separated(six)) >= 1.5],
-        [six],
-        controls=[*four, unaided],
+        f"Six bases pass 0.6 {curves.when(late)}, and end at {_range(final(six, 'decodability'))}. Taken singly, they "
+        f"separate {curves.when(apart)}.",
+        f"Four bases pass it {curves.when(usual)}.",
+        [np.isfinite(late) & (late >= 1.5 * usual.mean()), [curves.lag(steps) >= 1.5 for steps in apart]],
+        six,
+        controls=four,
     )
 
 
