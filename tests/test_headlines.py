@@ -13,7 +13,7 @@ STUDIES = {paper: paper.Study(train=False) for paper in (modular, reasoning, con
 
 
 def runs(paper, role):
-    return STUDIES[paper].every_seed(role) if paper is modular else STUDIES[paper].seeded(role)
+    return STUDIES[paper].every_seed(role)
 
 
 def minutes(paper, role):
@@ -58,11 +58,13 @@ HEADLINES = {
     "below a quarter of ridge": lambda: all(
         run.metrics["error_at_10"] < ridge_error(run)[:, 10].mean() / 4 for run in runs(concepts, "regression")
     ),
-    "One seed of three leaves two kinds merged": lambda: (
-        [(by_basis(run, "decodability")[:, -1] < SEPARATE).sum() for run in runs(concepts, "regression")] == [0, 2, 0]
+    "One seed of five leaves two kinds merged": lambda: (
+        [(by_basis(run, "decodability")[:, -1] < SEPARATE).sum() for run in runs(concepts, "regression")]
+        == [0, 2, 0, 0, 0]
     ),
     "steers one regression model of three": lambda: (
-        [run.measurement("steering")["gap"]["add"][0] > 0.1 for run in runs(concepts, "regression")] == [0, 0, 1]
+        [run.measurement("steering")["gap"]["add"][0] > 0.1 for run in STUDIES[concepts].seeded("regression")]
+        == [0, 0, 1]
     ),
     "about two thirds of the way up": lambda: 0.6 < peaks() < 0.73,
     "Eight blocks of attention generalise": lambda: all(

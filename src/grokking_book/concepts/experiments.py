@@ -31,7 +31,7 @@ _HINTED = Model(REGRESSION, _MAIN.quick, REGRESSION_PAPER, seeds=3, ships="weigh
 _OTHER = _HINTED.like(lambda base: base.set(snapshots=()), keeps=("n_bases",))
 # For a variant whose timing is compared with nothing.
 _SHORTER = Model(_OTHER.book.set(steps=3500), _OTHER.quick.set(steps=300), _OTHER.paper, keeps=("n_bases",))
-# The main model's rate until that starts to fall, and then a far slower fall, during which six bases can part.
+# The main model's rate until that starts to fall, and then a far slower fall, for the longer plateau of six bases.
 _SIX = Model(
     UNAIDED.set(n_bases=6, steps=60_000, cooldown=0.75, evaluations=60, snapshots=()),
     _QUICK.set(n_bases=6, snapshots=()),
@@ -54,6 +54,7 @@ EXPERIMENTS: dict[str, Model | Series] = {
     "unhinted": _OTHER.like(lambda base: base.set(hint=0), keeps=("hint",)),
     "six": _SIX,
     "six_further": Series("six", _further(3)),
+    "six_hinted": _OTHER.like(lambda base: base.set(n_bases=6)),
     "overlapping": _MAIN.like(
         lambda base: base.set(mixture="overlapping", n_bases=8, snapshots=()), keeps=("n_bases",)
     ),

@@ -8,7 +8,7 @@ REGRESSION = RunConfig(
     model=ModelConfig(width=64, depth=5, heads=8, mlp="swiglu", mlp_ratio=2, init_std=0.07, embed_std=0.04),
     train=TrainConfig(steps=6000, batch=48, optimizer="muon", lr=4e-3, evaluations=30, snapshots=(400, 1400, 2600)),
 )
-# The plateau ends between about 4,000 and 11,000 steps, by the seed. The snapshots span the later end.
+# The plateau ends between about 4,000 and 13,000 steps, by the seed. The snapshots span seed 0's.
 UNAIDED = REGRESSION.set(hint=0, weight_decay=0.1, steps=22_000, evaluations=88, snapshots=(5000, 9000, 11_000, 14_000))
 REGRESSION_PAPER = RunConfig(
     task=RegressionConfig(),

@@ -46,7 +46,8 @@ class Study(study.Study):
         self.seeded("regression", weights=True)
         self.every_seed("regression")
         self.six_bases()
-        for role in ("dense", "families", "overlapping"):
+        self.seeded("hinted")
+        for role in ("dense", "families", "six_hinted", "overlapping"):
             self.single(role, weights=role in ("dense", "families"))
 
     def _cannot_judge(self) -> str | None:

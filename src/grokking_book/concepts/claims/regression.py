@@ -208,8 +208,8 @@ def six_bases(study: Study) -> Finding:
     late, usual = (np.array([run.reaches("decodability", curves.SEPARATE) for run in runs]) for runs in (six, four))
     apart = [curves.separated(run) for run in six]
     return Finding(
-        f"Six bases pass 0.6 {curves.when(late)}, and end at {_range(final(six, 'decodability'))}. Taken singly, they "
-        f"separate {curves.when(apart)}.",
+        f"In {six[0].config.train.steps:,} steps, six bases pass 0.6 {curves.when(late)}, and end at "
+        f"{_range(final(six, 'decodability'))}. Taken singly, they separate {curves.when(apart)}.",
         f"Four bases pass it {curves.when(usual)}.",
         [np.isfinite(late) & (late >= 1.5 * usual.mean()), [curves.lag(steps) >= 1.5 for steps in apart]],
         six,
