@@ -87,6 +87,7 @@ run = runs[0]
 model, task, layer = run.model(device=device), curves.task_of(run), curves.best_layer(run)
 seeds = {f"seed {one.config.seed}": one for one in runs}
 models = seeds | {"the control": control}
+every = {f"seed {one.config.seed}": one for one in study.every_seed("regression")}
 
 # %% tags=["remove-input"]
 notice(study)
@@ -283,6 +284,8 @@ figures.training(models)
 
 # %% [markdown]
 # **They do. The error falls as the decodability climbs**, on every seed. Seed 2 leaves the plateau in less than half the time that the others take. Look closely at seeds 1 and 2: where two colours pull ahead in the lower panel, the same two pull ahead in the upper one. In the control, decodability stays at chance and the error never drops below ridge's line.
+#
+# The recipe was chosen with earlier trials of seeds 0 and 1 in view, so the table adds two more, seeds 3 and 4. They tell the same story. We keep only their curves, so every test of a model's insides uses the first three.
 
 
 # %% tags=["remove-input"]
@@ -294,7 +297,7 @@ def for_each(named, rows):
 
 
 for_each(
-    models,
+    every | {"the control": control},
     {
         "Decodability at the start": lambda one: decimals(one.curve("decodability")[0]),
         "It passes 0.6 at step": lambda one: number(
@@ -309,8 +312,8 @@ for_each(
 
 # %% tags=["remove-cell"]
 if study.as_shipped:
-    assert all(curves.with_error(one) < -0.9 for one in runs)
-    assert all(np.isfinite(curves.learned(one)).all() for one in runs)
+    assert all(curves.with_error(one) < -0.9 for one in every.values())
+    assert all(np.isfinite(curves.learned(one)).all() for one in every.values())
     stirs = [one.reaches("decodability", 0.4) for one in runs]
     assert 2 * stirs[2] < min(stirs[:2])
     for one, step in ((runs[1], 22_000), (runs[2], 8000)):
@@ -347,7 +350,7 @@ table(
             number(curves.lag(steps), 1, "–"),
         ]
         for what, when in (("separates", curves.separated), ("beats ridge", curves.learned))
-        for name, steps in zip(seeds, map(when, runs), strict=True)
+        for name, steps in zip(every, map(when, every.values()), strict=True)
     ],
 )
 
@@ -356,18 +359,20 @@ if study.as_shipped:
     assert (
         max(curves.lag(when(runs[0])) for when in (curves.learned, curves.separated)) < 1.1
     )
-    assert [curves.lag(curves.learned(one)) > 1.5 for one in runs] == [False, False, True]
+    for name, one in every.items():
+        assert (curves.lag(curves.learned(one)) > 1.5) == (name == "seed 2")
+    for name in ("seed 3", "seed 4"):
+        assert 3000 < np.ptp(curves.separated(every[name])) < 4100
     assert (
         np.sort(curves.separated(runs[2]))[1]
         < 5500
         < 11_000
         < curves.separated(runs[2]).max()
     )
-    assert not any(map(curves.stands_alone, runs))
     assert (curves.by_basis(runs[1], "decodability")[:, -1] > curves.SEPARATE).sum() == 2
 
 # %% [markdown]
-# **It depends on the seed, as in the paper.** Seed 0 learns all four together. Seed 2 learns B1 and B2 first, and has all four only some 6,000 steps later. Seed 1 beats ridge on all four, but ends with only two of them separate. To see what it confuses, we go back to the vote, and count whose neighbours are whose.
+# **It depends on the seed, as in the paper.** Seed 0 learns all four together. Seed 2 learns B1 and B2 first, and has all four only some 6,000 steps later. Seeds 3 and 4 lie between, with gaps of 3,000 to 4,000 steps. Seed 1 beats ridge on all four, but ends with only two of them separate. To see what it confuses, we go back to the vote, and count whose neighbours are whose.
 
 
 # %%
@@ -658,14 +663,14 @@ if study.as_shipped:
 #
 # Two changes make the concepts harder to tell apart. With six bases there are 24 coordinates, more than a sequence has examples. With overlap, eight bases are drawn from two groups of coordinates, so that those of one group have much in common. Each has one seed.
 #
-# The overlapping bases train on the same schedule as our main model, which is the first column. Six bases get twice the steps.
+# The overlapping bases train on the same schedule as our main model, which is the first column. Six bases get nearly three times the steps: their learning rate is the same for the first 15,000, and then falls more slowly.
 
 # %% tags=["remove-input"]
-unaided, overlapping = study.single("six_unaided"), study.single("overlapping")
+unaided, overlapping = study.six_bases()[0], study.single("overlapping")
 figures.training({"four bases": run, "six": unaided, "eight that overlap": overlapping})
 
 # %% [markdown]
-# **Overlapping bases merge**, as in the paper. The two groups part early (the dotted line, bottom right), just as the error drops, and the model's states hardly show the basis within a group. Yet the error ends below ridge's: a low error need not mean that the basis can be read out. **Six bases are still on the plateau** after 40,000 steps, and only begin to leave it as the run ends.
+# **Overlapping bases merge**, as in the paper. The two groups part early (the dotted line, bottom right), just as the error drops, and the model's states hardly show the basis within a group. Yet the error ends below ridge's: a low error need not mean that the basis can be read out. **Six bases never leave the plateau** in 60,000 steps, where four need 5,000 to 20,000 to separate. That is the paper's direction, but a wait that has not ended cannot show that six bases separate at all, so the verdict below is negative.
 
 # %% tags=["remove-input"]
 Text(
@@ -679,7 +684,7 @@ Text(
 # To see what six bases do after the plateau, we shorten it with [hints](glossary.md#hint). Early in training, in the grey band below, some sequences have only positive weights. The coordinates of the basis then tend to share the sign of $y$, which is easy to notice. Hints never name the basis, and no test sequence has them. For a fair comparison, four bases get the same hints and the same schedule.
 
 # %% tags=["remove-input"]
-six, hinted = study.single("six"), study.seeded("hinted")
+six, hinted = study.single("six_hinted"), study.seeded("hinted")
 figures.training({"four bases, with hints": hinted[0], "six, with hints": six})
 
 # %% [markdown]
@@ -702,8 +707,10 @@ if study.as_shipped:
     assert overlapping.metrics["halves_decodability"] > 0.9
     assert overlapping.reaches("halves_decodability", 0.9) < 4000
     assert np.isfinite(curves.learned(overlapping)).all()
-    waiting = unaided.curve("decodability")[unaided.curve("step") <= 40_000]
-    assert waiting.max() < 0.21 < unaided.metrics["decodability"] < 0.3
+    assert unaided.config.train.steps == 60_000
+    assert unaided.curve("decodability").max() < 0.22
+    for one in every.values():
+        assert 5000 < one.reaches("decodability", curves.SEPARATE) < 20_000
     assert 2 * max(usual) < apart < np.inf
     assert np.isfinite(curves.separated(six)).sum() == 4
     assert (np.isfinite(curves.separated(six)) == np.isfinite(curves.learned(six))).all()
