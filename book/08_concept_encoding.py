@@ -96,7 +96,7 @@ notice(study)
 figures.emergence(run)
 
 # %% [markdown]
-# **Yes. After a long plateau, the model's states suddenly sort themselves by the kind of problem, and its error drops at the same moment.** Notice that each kind ends as two arms, on opposite sides of the centre. That shape will matter. This is seed 0, the first of three runs from different random starts, and we shall see that they get there by different roads.
+# **Yes. After a long plateau, the model's states suddenly sort themselves by the kind of problem, and its error drops at the same moment.** Notice that each kind ends as two arms, on opposite sides of the centre. That shape will matter. This is seed 0, the first of five runs from different random starts, and we shall see that they get there by different roads.
 #
 # [Han et al. (2025)](bibliography.md) call the first job **concept encoding** and the second **concept decoding**, and they claim that the two are learned together. This chapter builds their tools one by one: a way to measure the sorting, a way to plant a false belief, and a way to find which heads do the work.
 #
@@ -283,9 +283,9 @@ if study.as_shipped:
 figures.training(models)
 
 # %% [markdown]
-# **They do. The error falls as the decodability climbs**, on every seed. Seed 2 leaves the plateau in less than half the time that the others take. Look closely at seeds 1 and 2: where two colours pull ahead in the lower panel, the same two pull ahead in the upper one. In the control, decodability stays at chance and the error never drops below ridge's line.
+# **They do. The error falls as the decodability climbs**, on every seed. Seed 2 leaves the plateau in less than half the time that seeds 0 and 1 take. Look closely at seeds 1 and 2: where two colours pull ahead in the lower panel, the same two pull ahead in the upper one. In the control, decodability stays at chance and the error never drops below ridge's line.
 #
-# The recipe was chosen with earlier trials of seeds 0 and 1 in view, so the table adds two more, seeds 3 and 4. They tell the same story. We keep only their curves, so every test of a model's insides uses the first three.
+# The recipe was chosen with earlier trials of seeds 0 and 1 in view, so the table adds two more, seeds 3 and 4. Both leave the plateau in the same way, though seed 4 ends less decodable. We keep only their curves, so the tests that need a model's weights use the first three.
 
 
 # %% tags=["remove-input"]
@@ -314,6 +314,7 @@ for_each(
 if study.as_shipped:
     assert all(curves.with_error(one) < -0.9 for one in every.values())
     assert all(np.isfinite(curves.learned(one)).all() for one in every.values())
+    assert 0.75 < every["seed 4"].metrics["decodability"] < 0.85
     stirs = [one.reaches("decodability", 0.4) for one in runs]
     assert 2 * stirs[2] < min(stirs[:2])
     for one, step in ((runs[1], 22_000), (runs[2], 8000)):
