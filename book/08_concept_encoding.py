@@ -370,6 +370,7 @@ if study.as_shipped:
         < 11_000
         < curves.separated(runs[2]).max()
     )
+    assert not any(map(curves.stands_alone, runs))
     assert (curves.by_basis(runs[1], "decodability")[:, -1] > curves.SEPARATE).sum() == 2
 
 # %% [markdown]
@@ -709,7 +710,7 @@ if study.as_shipped:
     assert overlapping.reaches("halves_decodability", 0.9) < 4000
     assert np.isfinite(curves.learned(overlapping)).all()
     assert unaided.config.train.steps == 60_000
-    assert unaided.curve("decodability").max() < 0.22
+    assert unaided.curve("decodability").max() < 0.21
     for one in every.values():
         assert 5000 < one.reaches("decodability", curves.SEPARATE) < 20_000
     assert 2 * max(usual) < apart < np.inf

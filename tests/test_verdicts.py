@@ -14,7 +14,13 @@ def judged(name):
 
 @pytest.mark.parametrize(
     ("name", "seeds", "control_seeds", "runs"),
-    [("R1", [0, 1, 2], [0], 4), ("R2", [0, 1, 2], [], 3), ("C3", [0, 1, 2], [0], 4), ("C6", [3], [0, 1, 2, 3, 4], 6)],
+    [
+        ("R1", [0, 1, 2], [0], 4),
+        ("R2", [0, 1, 2], [], 3),
+        ("C3", [0, 1, 2], [0], 4),
+        ("C4", [0, 1, 2, 3, 4], [0], 6),
+        ("C6", [3], [0, 1, 2, 3, 4], 6),
+    ],
 )
 def test_a_controls_seeds_stand_apart_and_its_runs_can_still_be_retrained(name, seeds, control_seeds, runs):
     result = judged(name)

@@ -22,6 +22,7 @@ def test_every_claim_is_judged_on_shipped_runs_without_training(runs_folder):
     assert all(
         result.seeds == [0, 1, 2] for result in results if result.id in ("G2", "G7", "G13", "R1", "R5", "R10", "C3")
     )
+    assert [result.seeds for result in results if result.id == "C2"] == [[0, 1, 2, 3, 4]]
     assert [(result.id[0], result.seeds) for result in results if result.ours] == [("X", [0, 1, 2])] * 7
     assert not runs_folder.exists()
 
