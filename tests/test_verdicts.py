@@ -19,7 +19,8 @@ def judged(name):
         ("R2", [0, 1, 2], [], 3),
         ("C3", [0, 1, 2], [0], 4),
         ("C4", [0, 1, 2, 3, 4], [0], 6),
-        ("C6", [3], [0, 1, 2, 3, 4], 6),
+        ("C1", [0, 1, 2], [0, 1, 2, 3, 4], 12),
+        ("C6", [0, 1, 2], [0, 1, 2, 3], 7),
     ],
 )
 def test_a_controls_seeds_stand_apart_and_its_runs_can_still_be_retrained(name, seeds, control_seeds, runs):

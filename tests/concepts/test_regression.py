@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -9,6 +11,7 @@ from grokking_book import concepts
 from grokking_book.concepts import RegressionConfig, curves, encoding, mixture, oracles
 from grokking_book.core import InputError, get_run
 from grokking_book.core.activations import hooks
+from grokking_book.core.optim import learning_rate
 from grokking_book.core.step import initial_model
 
 PAPER = RegressionConfig()
@@ -167,3 +170,19 @@ def test_every_seed_is_read_at_the_early_step_that_a_card_names():
     errors = [curves.telling(run.measurement("errors", 5000)).mean() for run in runs]
     [result] = study.judge([concepts.CLAIMS["C3"]])
     assert f"{min(errors):.2f} to {max(errors):.2f} at step 5,000" in result.value
+
+
+@pytest.mark.parametrize(
+    ("steps", "staged"),
+    [([20, 25, 30], True), ([20, 25, 29], False), ([20, np.inf], True), ([40, np.inf], False), ([np.inf] * 2, False)],
+)
+def test_a_basis_that_never_comes_is_late_only_if_the_run_waited_long_enough(steps, staged):
+    assert curves.in_stages(SimpleNamespace(config=SMALL), np.array(steps)) == staged
+
+
+def test_the_small_tasks_runs_differ_only_in_what_their_claims_compare():
+    study = concepts.Study(train=False)
+    four, adamw, six = (study.config(role) for role in ("small", "small_adamw", "small_six"))
+    assert adamw == four.set(optimizer="adamw", lr=0.002)
+    assert six == four.set(n_bases=6, steps=22_000, evaluations=88)
+    assert all(learning_rate(six.train, step) == learning_rate(four.train, step) for step in range(four.train.steps))

@@ -64,6 +64,11 @@ def lag(steps: np.ndarray) -> float:
     return float(steps.max() / steps.min()) if np.isfinite(steps.min()) else np.nan
 
 
+def in_stages(run: Run, steps: np.ndarray) -> bool:
+    """Whether the last basis comes 1.5 times as late as the first. One that never comes counts as the run's end."""
+    return lag(np.minimum(steps, run.config.train.steps)) >= 1.5
+
+
 def when(steps: Any) -> str:
     """Steps for a sentence, such as 'at steps 2,370 to 3,250 (2 of the 6 never do)'."""
     every = np.ravel(steps)

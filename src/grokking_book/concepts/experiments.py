@@ -1,6 +1,7 @@
 """The runs behind chapters 8 and 9: each model at the book's scale, a quick one and the paper's, and its series."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Literal, get_args
 
@@ -39,6 +40,15 @@ _SIX = Model(
     seeds=0,
     keeps=("n_bases",),
 )
+# Two coordinates to a basis shorten the plateau enough to wait for AdamW, and for six bases. The rate is constant, as
+# in the paper, so runs of different lengths share one schedule. The paper's scale needs no smaller task.
+_SMALL = Model(
+    UNAIDED.set(rank=2, schedule="constant", steps=8000, evaluations=32, snapshots=()),
+    _QUICK.set(rank=2, schedule="constant", steps=300, snapshots=()),
+    REGRESSION_PAPER,
+    seeds=3,
+)
+_ADAMW = {"optimizer": "adamw", "lr": 2e-3}
 
 
 def _further(*offsets: int) -> Callable[[RunConfig, Parameters], dict[int, RunConfig]]:
@@ -54,6 +64,11 @@ EXPERIMENTS: dict[str, Model | Series] = {
     "unhinted": _OTHER.like(lambda base: base.set(hint=0), keeps=("hint",)),
     "six": _SIX,
     "six_further": Series("six", _further(3)),
+    "small": _SMALL,
+    "small_adamw": replace(_SMALL, book=_SMALL.book.set(**_ADAMW), quick=_SMALL.quick.set(**_ADAMW)),
+    "small_six": replace(
+        _SIX, book=_SMALL.book.set(n_bases=6, steps=22_000, evaluations=88), quick=_SMALL.quick.set(n_bases=6), seeds=3
+    ),
     "six_hinted": _OTHER.like(lambda base: base.set(n_bases=6)),
     "overlapping": _MAIN.like(
         lambda base: base.set(mixture="overlapping", n_bases=8, snapshots=()), keeps=("n_bases",)

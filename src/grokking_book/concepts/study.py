@@ -39,14 +39,15 @@ class Study(study.Study):
         return runs
 
     def six_bases(self) -> list[Run]:
-        """The runs with six bases: one, unless the reader asks for more seeds."""
+        """The runs with six bases of four coordinates: one, unless the reader asks for more seeds."""
         return self.series("six_further")[3]
 
     def ask(self, chapter: int) -> None:
         self.seeded("regression", weights=True)
         self.every_seed("regression")
         self.six_bases()
-        self.seeded("hinted")
+        for role in ("hinted", "small", "small_adamw", "small_six"):
+            self.seeded(role)
         for role in ("dense", "families", "six_hinted", "overlapping"):
             self.single(role, weights=role in ("dense", "families"))
 
