@@ -14,10 +14,6 @@ from ..study import Study
 
 SMALL = "A small model, trained with Muon and weight decay, whose y tokens repeat their x."
 ONE_SEED = f"One seed. {SMALL}"
-TWO_COORDINATES = (
-    "A basis has two coordinates, where the paper's has four. We turned to this smaller task after the claim had "
-    "failed on the full one."
-)
 claim = claims_of("08_concept_encoding", departures=SMALL)
 
 
@@ -34,13 +30,11 @@ def _in_stages(runs: Sequence[Run], when: Callable[[Run], np.ndarray]) -> list[b
     return [curves.in_stages(run, when(run)) for run in runs]
 
 
-def _order(runs: Sequence[Run]) -> str:
-    """When the bases are learned and separate, and on how many seeds the last comes much later than the first."""
-    return " ".join(
-        f"The bases {what} {curves.when([when(run) for run in runs])}, with the last 1.5 times as late as the first on "
-        f"{sum(_in_stages(runs, when))} of {len(runs)} seeds."
-        for what, when in (("beat ridge", curves.learned), ("separate", curves.separated))
-    )
+def _lags(seeds: Sequence[np.ndarray]) -> str:
+    lags = [curves.lag(steps) for steps in seeds]
+    if not np.isfinite(lags).any():
+        return "no seed gets there with every basis"
+    return f"a seed's last basis takes {spread(lags, lambda lag: number(lag, 1))} times as long as its first"
 
 
 @claim(
@@ -51,20 +45,22 @@ def _order(runs: Sequence[Run]) -> str:
         "on most seeds, the last basis beats ridge regression 1.5 times as late as the first",
         "on most seeds, the last separates 1.5 times as late as the first",
     ],
-    departures=f"{TWO_COORDINATES} It is judged with AdamW, which is nearer than Muon to the paper's Adam. A small "
-    "model with weight decay, whose y tokens repeat their x.",
     section="One basis at a time?",
 )
 def staggered(study: Study) -> Finding:
-    runs, same, main = study.seeded("small_adamw"), study.seeded("small"), study.every_seed("regression")
-    control = study.single("dense")
+    """The small task cannot judge this: with half the coordinates, ridge's late error is all but the noise."""
+    runs, control = study.every_seed("regression"), study.single("dense")
+    adamw, same = study.seeded("small_adamw"), study.seeded("small")
+    learned, apart = ([when(run) for run in runs] for when in (curves.learned, curves.separated))
     return Finding(
-        _order(runs),
-        f"The same task, with the main model's optimiser. {_order(same)} The main model itself. {_order(main)} With "
-        f"one dense basis, the labels separate {curves.when(curves.separated(control))}.",
+        f"The bases beat ridge {curves.when(learned)}, and {_lags(learned)}. They separate {curves.when(apart)}, and "
+        f"{_lags(apart)}.",
+        f"With one dense basis, the labels separate {curves.when(curves.separated(control))}. With two coordinates to "
+        f"a basis, the last separates 1.5 times as late as the first on {sum(_in_stages(adamw, curves.separated))} of "
+        f"{len(adamw)} seeds with AdamW, and on {sum(_in_stages(same, curves.separated))} with this model's optimiser.",
         [_apart(runs) and np.mean(_in_stages(runs, when)) > 0.5 for when in (curves.learned, curves.separated)],
         runs,
-        controls=[*same, *main, control],
+        controls=[control, *adamw, *same],
     )
 
 
@@ -211,7 +207,8 @@ def patching(study: Study) -> Finding:
         "six bases reach a decodability of 0.6, and 1.5 times as late as four do",
         "the last of the six separates 1.5 times as late as the first",
     ],
-    departures=f"{TWO_COORDINATES} {SMALL}",
+    departures="A basis has two coordinates, where the paper's has four. We turned to this smaller task after six "
+    f"bases of four had failed to separate. {SMALL}",
     section="Where it breaks: more bases, and bases that overlap",
 )
 def six_bases(study: Study) -> Finding:
