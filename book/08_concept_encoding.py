@@ -404,6 +404,42 @@ if study.as_shipped:
 #
 # So bases do separate at different times. The verdict below asks for more, that on most seeds the last basis also takes 1.5 times as many steps as the first to beat ridge. Only seed 2 does that.
 #
+# ### Is it the optimiser?
+#
+# None of these runs has what the paper shows: *one* basis far ahead of the other three. One suspect is our optimiser. The paper trains with Adam. We use [Muon](glossary.md#muon), which gives faint directions as large a step as loud ones, and so may help the laggards to keep up.
+#
+# AdamW, which is Adam with weight decay, is too slow here: in a trial it was still on the plateau after 22,000 steps. So we compare the two on a **small task**, in which a basis has two coordinates and not four. The learning rate stays constant, so that no drop in the error is the schedule's doing. The first column starts from the same weights as the second, and sees the same batches.
+
+# %% tags=["remove-input"]
+small, adamw = study.seeded("small"), study.single("small_adamw")
+names = {"adamw": "AdamW", "muon": "Muon"}
+figures.training(
+    {
+        f"{names[one.config.train.optimizer]}, seed {one.config.seed}": one
+        for one in (adamw, *small)
+    }
+)
+
+# %% tags=["remove-cell"]
+if study.as_shipped:
+    assert curves.stands_alone(adamw)
+    assert not any(map(curves.stands_alone, small))
+    then = adamw.curve("step") == 6000
+    known, missed = (
+        curves.by_basis(adamw, metric)[:, then].flatten()
+        for metric in ("decodability", "late_error")
+    )
+    assert known.argmax() == missed.argmin() == 2
+    assert missed[2] < 0.7 * np.delete(missed, 2).min()
+    assert 2000 < np.diff(np.sort(curves.separated(adamw)))[0] < 2500
+    assert not any(np.isfinite(curves.learned(one)).any() for one in (adamw, *small))
+    assert curves.ridge_error(adamw)[:, 10:].mean() < 0.04
+
+# %% [markdown]
+# **With AdamW, one basis goes first, as in the paper.** Near step 5,000, B3 separates and its error drops, while the other three wait. The next follows some 2,000 steps later. With Muon, no basis ever leads alone like that. This is one AdamW run, so take it as a sign and not as proof.
+#
+# It does not change the verdict, whose yardstick is ridge. With only eight coordinates in all, ridge is nearly perfect after ten shots (the dashed line), and none of these models beats it.
+#
 # ## Where in the model?
 #
 # We can take the same vote after every block. The paper defines decodability at the token *before* an answer, and draws its clusters at the answer itself, so here are both. Everywhere else in this chapter, we vote at the $y$ token.
@@ -663,7 +699,7 @@ if study.as_shipped:
 # %% [markdown]
 # ## Where it breaks: more bases, and bases that overlap
 #
-# Two changes make the concepts harder to tell apart. With six bases there are 24 coordinates, more than a sequence has examples. With overlap, eight bases are drawn from two groups of coordinates, so that those of one group have much in common. Each has one seed.
+# Two changes make the concepts harder to tell apart. With six bases there are 24 coordinates, more than a sequence has examples. With overlap, eight bases are drawn from two groups of coordinates, so that those of one group have much in common. We start with one seed of each.
 #
 # The overlapping bases train on the same schedule as our main model, which is the first column. Six bases get nearly three times the steps: their learning rate is the same for the first 15,000, and then falls more slowly.
 
@@ -672,7 +708,7 @@ unaided, overlapping = study.six_bases()[0], study.single("overlapping")
 figures.training({"four bases": run, "six": unaided, "eight that overlap": overlapping})
 
 # %% [markdown]
-# **Overlapping bases merge**, as in the paper. The two groups part early (the dotted line, bottom right), just as the error drops, and the model's states hardly show the basis within a group. Yet the error ends below ridge's: a low error need not mean that the basis can be read out. **Six bases never leave the plateau** in 60,000 steps, where four need 5,000 to 20,000 to separate. That is the paper's direction, but a wait that has not ended cannot show that six bases separate at all, so the verdict below is negative.
+# **Overlapping bases merge**, as in the paper. The two groups part early (the dotted line, bottom right), just as the error drops, and the model's states hardly show the basis within a group. Yet the error ends below ridge's: a low error need not mean that the basis can be read out. **Six bases never leave the plateau** in 60,000 steps, where four need 5,000 to 20,000 to separate. That is the paper's direction, but a wait that has not ended cannot show that six bases separate at all.
 
 # %% tags=["remove-input"]
 Text(
@@ -683,23 +719,47 @@ Text(
 )
 
 # %% [markdown]
-# To see what six bases do after the plateau, we shorten it with [hints](glossary.md#hint). Early in training, in the grey band below, some sequences have only positive weights. The coordinates of the basis then tend to share the sign of $y$, which is easy to notice. Hints never name the basis, and no test sequence has them. For a fair comparison, four bases get the same hints and the same schedule.
+# To see the wait end, we go back to the [small task](#is-it-the-optimiser), with two coordinates to a basis. Four bases and six both train with Muon at the same constant rate, so their steps can be compared. Mind the axes: the runs with six go on for longer.
+
+# %% tags=["remove-input"]
+sixes = study.seeded("small_six")
+figures.training(
+    {f"four, seed {small[0].config.seed}": small[0]}
+    | {f"six, seed {one.config.seed}": one for one in sixes}
+)
+
+# %% tags=["remove-input"]
+table(
+    ["Decodability passes 0.6 at step", *(f"seed {one.config.seed}" for one in sixes)],
+    [
+        [name, *(number(one.reaches("decodability", curves.SEPARATE)) for one in group)]
+        for name, group in {"Four bases": small, "Six bases": sixes}.items()
+    ],
+)
+
+# %% tags=["remove-cell"]
+if study.as_shipped:
+    slowest = max(one.reaches("decodability", curves.SEPARATE) for one in small)
+    for one in sixes[1:]:
+        assert 2 * slowest < one.reaches("decodability", curves.SEPARATE) < np.inf
+        assert curves.lag(curves.separated(one)) < 1.2
+    assert sixes[0].curve("decodability").max() < curves.SEPARATE
+    assert (curves.by_basis(sixes[0], "decodability")[:, -1] > curves.SEPARATE).sum() == 2
+
+# %% [markdown]
+# **Six bases take over twice as long as four.** On seeds 1 and 2 they then separate all at once, where the paper's come one by one. Seed 0 leaves the plateau too, but ends with only two bases apart, and never reaches 0.6. The verdict below needs every seed to get there, so it is negative.
+#
+# The full task agrees, if we shorten its plateau with [hints](glossary.md#hint). Early in training, some sequences then have only positive weights. The coordinates of the basis tend to share the sign of $y$, which is easy to notice. Hints never name the basis, and no test sequence has them. With the same hints and the same schedule, six bases again take over twice as long as four. The four of them that separate are also the four that beat ridge.
 
 # %% tags=["remove-input"]
 six, hinted = study.single("six_hinted"), study.seeded("hinted")
-figures.training({"four bases, with hints": hinted[0], "six, with hints": six})
-
-# %% [markdown]
-# **Six bases take far longer, even with hints.** By the end of the run, four of them have separated and are learned, while the other two have done neither. Once more, knowing and solving go together inside one model.
-
-# %% tags=["remove-input"]
 apart, usual = (
     six.reaches("decodability", curves.SEPARATE),
     [one.reaches("decodability", curves.SEPARATE) for one in hinted],
 )
 Text(
-    f"Six bases pass a decodability of 0.6 {curves.when(apart)}, and end at {six.metrics['decodability']:.2f}. The "
-    f"runs with four bases, of which one is shown, pass it {curves.when(usual)}. Taken singly, the bases separate "
+    f"With hints, six bases pass a decodability of 0.6 {curves.when(apart)}, and end at {six.metrics['decodability']:.2f}. The "
+    f"runs with four bases pass it {curves.when(usual)}. Taken singly, the six separate "
     f"{curves.when(curves.separated(six))}."
 )
 
@@ -722,7 +782,7 @@ if study.as_shipped:
 #
 # - With no help, a model finds the bases. After a long plateau its states sort themselves, most clearly in the upper layers, and its error falls as they do.
 # - It then beats both ridge and lasso where knowing the bases pays most, though not the best solver.
-# - The bases may arrive together or in stages, and one seed leaves two of them merged. Those that separate first are solved first.
+# - The bases may arrive together or in stages, and one seed leaves two of them merged. Those that separate first are solved first. On a smaller task, AdamW puts one basis far ahead, and six bases take over twice as long as four.
 # - A basis is a line in the model's states and, on two seeds, has heads of its own. Moving a state to another line turns the model towards the wrong basis. The paper's way, planting a mean state, works on only one seed of three.
 #
 # So far we made both the model and its concepts. [The next chapter](09_concepts_in_language_models.ipynb) takes the same tools to language models that were trained on ordinary text.

@@ -183,6 +183,7 @@ def test_a_basis_that_never_comes_is_late_only_if_the_run_waited_long_enough(ste
 def test_the_small_tasks_runs_differ_only_in_what_their_claims_compare():
     study = concepts.Study(train=False)
     four, adamw, six = (study.config(role) for role in ("small", "small_adamw", "small_six"))
-    assert adamw == four.set(optimizer="adamw", lr=0.002)
+    assert adamw == four.set(optimizer="adamw", lr=0.002, steps=16_000, evaluations=64)
     assert six == four.set(n_bases=6, steps=22_000, evaluations=88)
-    assert all(learning_rate(six.train, step) == learning_rate(four.train, step) for step in range(four.train.steps))
+    for longer in (adamw.set(lr=four.train.lr), six):
+        assert all(learning_rate(longer.train, n) == learning_rate(four.train, n) for n in range(four.train.steps))

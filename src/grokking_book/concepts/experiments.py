@@ -65,7 +65,9 @@ EXPERIMENTS: dict[str, Model | Series] = {
     "six": _SIX,
     "six_further": Series("six", _further(3)),
     "small": _SMALL,
-    "small_adamw": replace(_SMALL, book=_SMALL.book.set(**_ADAMW), quick=_SMALL.quick.set(**_ADAMW)),
+    "small_adamw": Model(
+        _SMALL.book.set(**_ADAMW, steps=16_000, evaluations=64), _SMALL.quick.set(**_ADAMW), _SMALL.paper
+    ),
     "small_six": replace(
         _SIX, book=_SMALL.book.set(n_bases=6, steps=22_000, evaluations=88), quick=_SMALL.quick.set(n_bases=6), seeds=3
     ),

@@ -50,17 +50,17 @@ def _lags(seeds: Sequence[np.ndarray]) -> str:
 def staggered(study: Study) -> Finding:
     """The small task cannot judge this: with half the coordinates, ridge's late error is all but the noise."""
     runs, control = study.every_seed("regression"), study.single("dense")
-    adamw, same = study.seeded("small_adamw"), study.seeded("small")
+    adamw, same = study.single("small_adamw"), study.seeded("small")
     learned, apart = ([when(run) for run in runs] for when in (curves.learned, curves.separated))
     return Finding(
         f"The bases beat ridge {curves.when(learned)}, and {_lags(learned)}. They separate {curves.when(apart)}, and "
         f"{_lags(apart)}.",
-        f"With one dense basis, the labels separate {curves.when(curves.separated(control))}. With two coordinates to "
-        f"a basis, the last separates 1.5 times as late as the first on {sum(_in_stages(adamw, curves.separated))} of "
-        f"{len(adamw)} seeds with AdamW, and on {sum(_in_stages(same, curves.separated))} with this model's optimiser.",
+        f"With one dense basis, the labels separate {curves.when(curves.separated(control))}. Not judged, with two "
+        f"coordinates to a basis: under AdamW the bases separate {curves.when(curves.separated(adamw))}, while under "
+        f"this model's optimiser {_lags([curves.separated(run) for run in same])}.",
         [_apart(runs) and np.mean(_in_stages(runs, when)) > 0.5 for when in (curves.learned, curves.separated)],
         runs,
-        controls=[control, *adamw, *same],
+        controls=[control, adamw, *same],
     )
 
 
