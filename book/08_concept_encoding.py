@@ -408,7 +408,7 @@ if study.as_shipped:
 #
 # None of these runs has what the paper shows: *one* basis far ahead of the other three. One suspect is our optimiser. The paper trains with Adam. We use [Muon](glossary.md#muon), which gives faint directions as large a step as loud ones, and so may help the laggards to keep up.
 #
-# AdamW, which is Adam with weight decay, is too slow here: in a trial it was still on the plateau after 22,000 steps. So we compare the two on a **small task**, in which a basis has two coordinates and not four. The learning rate stays constant, so that no drop in the error is the schedule's doing. The first column starts from the same weights as the second, and sees the same batches.
+# AdamW, which is Adam with weight decay, is too slow for the full task: in a trial it was still on the plateau after 22,000 steps. So we compare the two on a **small task**, in which a basis has two coordinates and not four. The learning rate stays constant, so that no drop in the error is the schedule's doing. The first column starts from the same weights as the second, and sees the same batches, but its axis is twice as long.
 
 # %% tags=["remove-input"]
 small, adamw = study.seeded("small"), study.single("small_adamw")
@@ -434,11 +434,16 @@ if study.as_shipped:
     assert 2000 < np.diff(np.sort(curves.separated(adamw)))[0] < 2500
     assert not any(np.isfinite(curves.learned(one)).any() for one in (adamw, *small))
     assert curves.ridge_error(adamw)[:, 10:].mean() < 0.04
+    assert np.argsort(curves.separated(adamw))[1] == 0
+    assert curves.by_basis(adamw, "decodability")[1::2].max() < 0.7
+    assert (curves.by_basis(small[1], "decodability")[:, -1] > 0.75).sum() == 2
+    for one in small:
+        assert one.reaches(-one.curve("late_error"), -0.3) < curves.separated(one).min()
 
 # %% [markdown]
-# **With AdamW, one basis goes first, as in the paper.** Near step 5,000, B3 separates and its error drops, while the other three wait. The next follows some 2,000 steps later. With Muon, no basis ever leads alone like that. This is one AdamW run, so take it as a sign and not as proof.
+# **With AdamW, one basis goes first, as in the paper.** Near step 5,000, B3 separates and its error drops, while the other three wait. B1 follows some 2,000 steps later, and B2 and B4 only ever touch 0.6. With Muon, no basis leads alone like that, though on seed 1 a pair does. This is one AdamW run, so take it as a sign and not as proof.
 #
-# It does not change the verdict, whose yardstick is ridge. With only eight coordinates in all, ridge is nearly perfect after ten shots (the dashed line), and none of these models beats it.
+# The small task has a limit. With only eight coordinates in all, ten shots are enough without knowing the basis. So Muon's error falls most of the way before anything separates, and ridge (the dashed line) is so good that none of these models beats it. The [verdict on C1](#verdicts) is measured against ridge, and so stays with the full task.
 #
 # ## Where in the model?
 #
@@ -699,7 +704,7 @@ if study.as_shipped:
 # %% [markdown]
 # ## Where it breaks: more bases, and bases that overlap
 #
-# Two changes make the concepts harder to tell apart. With six bases there are 24 coordinates, more than a sequence has examples. With overlap, eight bases are drawn from two groups of coordinates, so that those of one group have much in common. We start with one seed of each.
+# Two changes make the concepts harder to tell apart. The paper finds that six bases take far longer than four and separate one by one, and that bases which overlap share a cluster. With six bases there are 24 coordinates, more than a sequence has examples. With overlap, eight bases are drawn from two groups of coordinates, so that those of one group have much in common. We start with one seed of each.
 #
 # The overlapping bases train on the same schedule as our main model, which is the first column. Six bases get nearly three times the steps: their learning rate is the same for the first 15,000, and then falls more slowly.
 
@@ -730,7 +735,7 @@ figures.training(
 
 # %% tags=["remove-input"]
 table(
-    ["Decodability passes 0.6 at step", *(f"seed {one.config.seed}" for one in sixes)],
+    ["Mean decodability passes 0.6 at step", *(f"seed {one.config.seed}" for one in sixes)],
     [
         [name, *(number(one.reaches("decodability", curves.SEPARATE)) for one in group)]
         for name, group in {"Four bases": small, "Six bases": sixes}.items()
@@ -747,7 +752,7 @@ if study.as_shipped:
     assert (curves.by_basis(sixes[0], "decodability")[:, -1] > curves.SEPARATE).sum() == 2
 
 # %% [markdown]
-# **Six bases take over twice as long as four.** On seeds 1 and 2 they then separate all at once, where the paper's come one by one. Seed 0 leaves the plateau too, but ends with only two bases apart, and never reaches 0.6. The verdict below needs every seed to get there, so it is negative.
+# **Six bases take over twice as long as four.** On seeds 1 and 2 they then separate all at once, where the paper's come one by one. Seed 0 leaves the plateau too, but ends with only two bases apart, so the mean of the six never reaches 0.6. That is the paper's direction on all three, but the [verdict on C6](#verdicts) needs every seed to get there, and so is negative.
 #
 # The full task agrees, if we shorten its plateau with [hints](glossary.md#hint). Early in training, some sequences then have only positive weights. The coordinates of the basis tend to share the sign of $y$, which is easy to notice. Hints never name the basis, and no test sequence has them. With the same hints and the same schedule, six bases again take over twice as long as four. The four of them that separate are also the four that beat ridge.
 
@@ -758,7 +763,7 @@ apart, usual = (
     [one.reaches("decodability", curves.SEPARATE) for one in hinted],
 )
 Text(
-    f"With hints, six bases pass a decodability of 0.6 {curves.when(apart)}, and end at {six.metrics['decodability']:.2f}. The "
+    f"With hints, the mean decodability of six bases passes 0.6 {curves.when(apart)}, and ends at {six.metrics['decodability']:.2f}. The "
     f"runs with four bases pass it {curves.when(usual)}. Taken singly, the six separate "
     f"{curves.when(curves.separated(six))}."
 )
@@ -782,7 +787,8 @@ if study.as_shipped:
 #
 # - With no help, a model finds the bases. After a long plateau its states sort themselves, most clearly in the upper layers, and its error falls as they do.
 # - It then beats both ridge and lasso where knowing the bases pays most, though not the best solver.
-# - The bases may arrive together or in stages, and one seed leaves two of them merged. Those that separate first are solved first. On a smaller task, AdamW puts one basis far ahead, and six bases take over twice as long as four.
+# - The bases may arrive together or in stages, and one seed leaves two of them merged. Those that separate first are solved first.
+# - On a smaller task, one basis leads alone in our run with AdamW, and six bases take over twice as long as four.
 # - A basis is a line in the model's states and, on two seeds, has heads of its own. Moving a state to another line turns the model towards the wrong basis. The paper's way, planting a mean state, works on only one seed of three.
 #
 # So far we made both the model and its concepts. [The next chapter](09_concepts_in_language_models.ipynb) takes the same tools to language models that were trained on ordinary text.

@@ -130,7 +130,7 @@ def training(panels: Mapping[str, Run]) -> Figure:
         bottom.locator_params(axis="x", nbins=10 // len(panels) + 1)
         top.label_outer()
         bottom.label_outer()
-    legend(figure, 7)
+    legend(figure, 8)
     return figure
 
 
