@@ -48,7 +48,10 @@ _SMALL = Model(
     REGRESSION_PAPER,
     seeds=3,
 )
-_ADAMW = {"optimizer": "adamw", "lr": 2e-3}
+# Twice the main model's steps, since this one must first learn which x goes with each y.
+_PAPER_TOKENS = Model(
+    UNAIDED.set(repeat_x=False, steps=44_000, snapshots=()), _QUICK.set(repeat_x=False, snapshots=()), REGRESSION_PAPER
+)
 
 
 def _further(*offsets: int) -> Callable[[RunConfig, Parameters], dict[int, RunConfig]]:
@@ -60,13 +63,16 @@ EXPERIMENTS: dict[str, Model | Series] = {
     "regression": _MAIN,
     "regression_further": Series("regression", _further(3, 4)),
     "dense": _MAIN.like(lambda base: base.set(mixture="dense", snapshots=()), ships="last"),
+    "paper_tokens": _PAPER_TOKENS,
     "hinted": _HINTED,
     "unhinted": _OTHER.like(lambda base: base.set(hint=0), keeps=("hint",)),
     "six": _SIX,
     "six_further": Series("six", _further(3)),
     "small": _SMALL,
-    "small_adamw": Model(
-        _SMALL.book.set(**_ADAMW, steps=16_000, evaluations=64), _SMALL.quick.set(**_ADAMW), _SMALL.paper
+    "small_adamw": replace(
+        _SMALL,
+        book=_SMALL.book.set(optimizer="adamw", lr=2e-3, steps=16_000, evaluations=64),
+        quick=_SMALL.quick.set(optimizer="adamw", lr=2e-3),
     ),
     "small_six": replace(
         _SIX, book=_SMALL.book.set(n_bases=6, steps=22_000, evaluations=88), quick=_SMALL.quick.set(n_bases=6), seeds=3

@@ -46,9 +46,9 @@ class Study(study.Study):
         self.seeded("regression", weights=True)
         self.every_seed("regression")
         self.six_bases()
-        for role in ("hinted", "small", "small_six"):
+        for role in ("hinted", "small", "small_adamw", "small_six"):
             self.seeded(role)
-        for role in ("dense", "families", "six_hinted", "overlapping", "small_adamw"):
+        for role in ("dense", "families", "six_hinted", "overlapping", "paper_tokens"):
             self.single(role, weights=role in ("dense", "families"))
 
     def _cannot_judge(self) -> str | None:

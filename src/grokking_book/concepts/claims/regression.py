@@ -1,6 +1,6 @@
 """Claims about the transformer that is trained on sparse regressions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -26,8 +26,12 @@ def _range(values: object) -> str:
     return spread(values, decimals)
 
 
-def _in_stages(runs: Sequence[Run], when: Callable[[Run], np.ndarray]) -> list[bool]:
-    return [curves.in_stages(run, when(run)) for run in runs]
+def _in_stages(runs: Sequence[Run], seeds: Sequence[np.ndarray]) -> list[bool]:
+    return [curves.in_stages(run, steps) for run, steps in zip(runs, seeds, strict=True)]
+
+
+def _alone(runs: Sequence[Run]) -> str:
+    return f"{sum(map(curves.stands_alone, runs)) or 'none'} of the runs"
 
 
 def _lags(seeds: Sequence[np.ndarray]) -> str:
@@ -50,17 +54,20 @@ def _lags(seeds: Sequence[np.ndarray]) -> str:
 def staggered(study: Study) -> Finding:
     """The small task cannot judge this: with half the coordinates, ridge's late error is all but the noise."""
     runs, control = study.every_seed("regression"), study.single("dense")
-    adamw, same = study.single("small_adamw"), study.seeded("small")
+    adamw, same = study.seeded("small_adamw"), study.seeded("small")
     learned, apart = ([when(run) for run in runs] for when in (curves.learned, curves.separated))
+    small = (
+        f" Not judged, with two coordinates to a basis: one basis stands alone in {_alone(adamw)} with AdamW, and in "
+        f"{_alone(same)} with this model's optimiser."
+    )
     return Finding(
         f"The bases beat ridge {curves.when(learned)}, and {_lags(learned)}. They separate {curves.when(apart)}, and "
         f"{_lags(apart)}.",
-        f"With one dense basis, the labels separate {curves.when(curves.separated(control))}. Not judged, with two "
-        f"coordinates to a basis: under AdamW the bases separate {curves.when(curves.separated(adamw))}, while under "
-        f"this model's optimiser {_lags([curves.separated(run) for run in same])}.",
-        [_apart(runs) and np.mean(_in_stages(runs, when)) > 0.5 for when in (curves.learned, curves.separated)],
+        f"With one dense basis, the labels separate {curves.when(curves.separated(control))}."
+        + (small if adamw[0].key != same[0].key else ""),  # the paper's scale has no small task
+        [_apart(runs) and np.mean(_in_stages(runs, steps)) > 0.5 for steps in (learned, apart)],
         runs,
-        controls=[control, adamw, *same],
+        controls=[control, *adamw, *same],
     )
 
 
@@ -81,15 +88,15 @@ def coupled(study: Study) -> Finding:
     start, end = np.array([run.curve("decodability")[[0, -1]] for run in runs]).T
     r, error = np.array([curves.with_error(run) for run in runs]), final(runs, f"error_at_{SHOTS}")
     ridge = curves.ridge_error(runs[0])[:, SHOTS].mean()
-    alone, unsorted = [curves.stands_alone(run) for run in runs], control.curve("decodability").max()
+    alone, unsorted = all(map(curves.stands_alone, runs)), control.curve("decodability").max()
     passes = [run.reaches("decodability", curves.SEPARATE) for run in runs]
     return Finding(
         f"Decodability starts at {_range(start)}, passes 0.6 {curves.when(passes)}, and ends at {_range(end)}. Its "
         f"correlation with the error is {_range(r)}. The error at 10 shots ends at {_range(error)}, and ridge's is "
-        f"{ridge:.2f}. One basis stands alone in {sum(alone) or 'none'} of the runs.",
+        f"{ridge:.2f}. One basis stands alone in {_alone(runs)}.",
         f"With one dense basis, decodability is at most {unsorted:.2f}. Shuffled labels: "
         f"{_range(final(runs, 'shuffled_decodability'))}.",
-        [(start < 0.35) & (end > 0.6) & (r < -0.8), (end >= 0.9) & (error < ridge / 2), all(alone), unsorted < 0.35],
+        [(start < 0.35) & (end > 0.6) & (r < -0.8), (end >= 0.9) & (error < ridge / 2), alone, unsorted < 0.35],
         runs,
         controls=[control],
     )
@@ -213,16 +220,16 @@ def patching(study: Study) -> Finding:
 )
 def six_bases(study: Study) -> Finding:
     six, four, full = study.seeded("small_six"), study.seeded("small"), study.six_bases()
+    apart = [curves.separated(run) for run in six]
     late, usual, longest = (
         np.array([run.reaches("decodability", curves.SEPARATE) for run in runs]) for runs in (six, four, full)
     )
     return Finding(
         f"In {six[0].config.train.steps:,} steps, six bases pass 0.6 {curves.when(late)}, and end at "
-        f"{_range(final(six, 'decodability'))}. Taken singly, they separate "
-        f"{curves.when([curves.separated(run) for run in six])}.",
+        f"{_range(final(six, 'decodability'))}. Taken singly, they separate {curves.when(apart)}.",
         f"On the same schedule, four bases pass it {curves.when(usual)}. With four coordinates each, and "
         f"{full[0].config.train.steps:,} steps, six bases pass it {curves.when(longest)}.",
-        [np.isfinite(late) & (late >= 1.5 * usual.mean()), _in_stages(six, curves.separated)],
+        [np.isfinite(late) & (late >= 1.5 * usual.mean()), _in_stages(six, apart)],
         six,
         controls=[*four, *full],
     )
