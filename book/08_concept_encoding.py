@@ -118,7 +118,7 @@ code_of("concepts.mixture.held_out", "concepts.mixture.outputs")
 # %% [markdown]
 # The line that matters is the one that makes `weights`: `bases(config)` has a row of zeros and ones for each basis, and multiplying by it switches twelve weights off. Training draws new sequences at every step, so there is nothing to memorise.
 #
-# The model reads 20 examples as $x_1, y_1, x_2, y_2, \dots$, one vector to a token, and at each $x$ it predicts the $y$ that follows. The examples that it has seen by then are its [shots](glossary.md#shot). Ours has five [blocks](glossary.md#block), where the paper's has twelve, and to spare it some work each $y$ token repeats its $x$.
+# The model reads 20 examples as $x_1, y_1, x_2, y_2, \dots$, one vector to a token, and at each $x$ it predicts the $y$ that follows. The examples that it has seen by then are its [shots](glossary.md#shot). Ours has five [blocks](glossary.md#block), where the paper's has twelve, and to spare it some work each $y$ token repeats its $x$. [Later](#is-it-the-tokens) we take that help away.
 #
 # ## How would you solve it?
 #
@@ -310,7 +310,17 @@ for_each(
     },
 )
 
+
 # %% tags=["remove-cell"]
+def known_and_missed(one, step):
+    """Each basis's decodability and late error at one step."""
+    then = one.curve("step") == step
+    return [
+        curves.by_basis(one, metric)[:, then].flatten()
+        for metric in ("decodability", "late_error")
+    ]
+
+
 if study.as_shipped:
     assert all(curves.with_error(one) < -0.9 for one in every.values())
     assert all(np.isfinite(curves.learned(one)).all() for one in every.values())
@@ -318,11 +328,7 @@ if study.as_shipped:
     stirs = [one.reaches("decodability", 0.4) for one in runs]
     assert 2 * stirs[2] < min(stirs[:2])
     for one, step in ((runs[1], 22_000), (runs[2], 8000)):
-        then = one.curve("step") == step
-        known, missed = (
-            curves.by_basis(one, metric)[:, then].flatten().argsort()
-            for metric in ("decodability", "late_error")
-        )
+        known, missed = np.argsort(known_and_missed(one, step))
         assert {*known[2:]} == {*missed[:2]}
     assert control.curve("decodability").max() < 0.35
     assert not np.isfinite(curves.learned(control)).any()
@@ -408,42 +414,66 @@ if study.as_shipped:
 #
 # None of these runs has what the paper shows: *one* basis far ahead of the other three. One suspect is our optimiser. The paper trains with Adam. We use [Muon](glossary.md#muon), which gives faint directions as large a step as loud ones, and so may help the laggards to keep up.
 #
-# AdamW, which is Adam with weight decay, is too slow for the full task: in a trial it was still on the plateau after 22,000 steps. So we compare the two on a **small task**, in which a basis has two coordinates and not four. The learning rate stays constant, so that no drop in the error is the schedule's doing. The first column starts from the same weights as the second, and sees the same batches, but its axis is twice as long.
+# AdamW, which is Adam with weight decay, is too slow for the full task: in a trial it was still on the plateau after 22,000 steps. So we compare the two on a **small task**, in which a basis has two coordinates and not four. The learning rate stays constant, so that no drop in the error is the schedule's doing. Runs with the same seed start from the same weights and see the same batches. AdamW's come first, and go on for twice as long as Muon's.
 
 # %% tags=["remove-input"]
-small, adamw = study.seeded("small"), study.single("small_adamw")
+small, adamw = study.seeded("small"), study.seeded("small_adamw")
 names = {"adamw": "AdamW", "muon": "Muon"}
-figures.training(
-    {
-        f"{names[one.config.train.optimizer]}, seed {one.config.seed}": one
-        for one in (adamw, *small)
-    }
-)
+titles = {
+    one.key: f"{names[one.config.train.optimizer]}, seed {one.config.seed}"
+    for one in adamw + small
+}
+figures.training({titles[one.key]: one for one in adamw})
+
+# %% tags=["remove-input"]
+figures.training({titles[one.key]: one for one in small})
 
 # %% tags=["remove-cell"]
 if study.as_shipped:
-    assert curves.stands_alone(adamw)
+    assert [*map(curves.stands_alone, adamw)] == [True, True, False]
     assert not any(map(curves.stands_alone, small))
-    then = adamw.curve("step") == 6000
-    known, missed = (
-        curves.by_basis(adamw, metric)[:, then].flatten()
-        for metric in ("decodability", "late_error")
-    )
-    assert known.argmax() == missed.argmin() == 2
-    assert missed[2] < 0.7 * np.delete(missed, 2).min()
-    assert 2000 < np.diff(np.sort(curves.separated(adamw)))[0] < 2500
-    assert not any(np.isfinite(curves.learned(one)).any() for one in (adamw, *small))
-    assert curves.ridge_error(adamw)[:, 10:].mean() < 0.04
-    assert np.argsort(curves.separated(adamw))[1] == 0
-    assert curves.by_basis(adamw, "decodability")[1::2].max() < 0.7
+    for one, step in ((adamw[0], 6000), (adamw[1], 16_000)):
+        known, missed = known_and_missed(one, step)
+        assert known.argmax() == missed.argmin() == 2
+        assert missed[2] < 0.7 * np.delete(missed, 2).min()
+    assert [np.isfinite(curves.separated(one)).sum() for one in adamw] == [4, 1, 0]
+    assert 2000 < np.diff(np.sort(curves.separated(adamw[0])))[0] < 2500
+    assert not any(np.isfinite(curves.learned(one)).any() for one in adamw + small)
+    assert encoding.late(curves.ridge_error(adamw[0])).mean() < 0.04
+    assert np.argsort(curves.separated(adamw[0]))[1] == 0
+    assert curves.by_basis(adamw[0], "decodability")[1::2].max() < 0.7
     assert (curves.by_basis(small[1], "decodability")[:, -1] > 0.75).sum() == 2
     for one in small:
         assert one.reaches(-one.curve("late_error"), -0.3) < curves.separated(one).min()
 
 # %% [markdown]
-# **With AdamW, one basis goes first, as in the paper.** Near step 5,000, B3 separates and its error drops, while the other three wait. B1 follows some 2,000 steps later, and B2 and B4 only ever touch 0.6. With Muon, no basis leads alone like that, though on seed 1 a pair does. This is one AdamW run, so take it as a sign and not as proof.
+# **With AdamW, one basis goes first on two seeds of three, as in the paper.** On seeds 0 and 1, B3 separates and its error drops, while the other three wait. On seed 0, B1 follows some 2,000 steps later, and B2 and B4 only ever touch 0.6. On seed 1, the three are still waiting when the run ends, and on seed 2 all four are. With Muon, no basis leads alone like that, though on seed 1 a pair does.
 #
 # The small task has a limit. With only eight coordinates in all, ten shots are enough without knowing the basis. So Muon's error falls most of the way before anything separates, and ridge (the dashed line) is so good that none of these models beats it. The [verdict on C1](#verdicts) is measured against ridge, and so stays with the full task.
+#
+# ### Is it the tokens?
+#
+# The other suspect is the help that we gave: each of our $y$ tokens repeats its $x$. The paper does not give its format, but the work that it builds on puts $y$ in a token alone. The model must then learn to fetch the $x$ from the token before, or an answer tells it nothing about the weights. We go back to the full task and Muon, take the help away, and allow twice the steps.
+
+# %% tags=["remove-input"]
+bare = study.single("paper_tokens")
+figures.training({"y repeats its x": run, "y alone": bare})
+
+# %% tags=["remove-cell"]
+if study.as_shipped:
+    assert bare.config.train.steps == 2 * run.config.train.steps
+    assert 7000 < bare.reaches(-bare.curve("late_error"), -3.8) < 8000
+    assert curves.stands_alone(bare)
+    assert np.isfinite(curves.learned(bare)).tolist() == [False, True, False, False]
+    known, missed = known_and_missed(bare, bare.config.train.steps)
+    assert known[1] > 0.9 > 0.7 > np.delete(known, 1).max()
+    assert missed[1] < 0.1 < 1 < missed[[0, 2]].min() <= missed[[0, 2]].max() < 3
+    assert missed[3] > 4
+
+# %% [markdown]
+# **Without the help, one basis goes far ahead, even with Muon.** For 7,000 steps the error stays at 4, which is what answering zero costs. Then B2 separates and is solved, much as the paper's first basis is. But in the paper the other three follow, and here they have not by the end: B1 and B3 get part of the way, and B4 is no better than at the start. That is why our main model keeps the help.
+#
+# This is one run, so take it as a sign and not as proof: in [a trial on another seed](guide/recipes.md), all four bases were learned, and much closer together. Still, both suspects can change the order. Our negative verdict on C1 is about our model, and says little against the paper's.
 #
 # ## Where in the model?
 #
@@ -788,7 +818,8 @@ if study.as_shipped:
 # - With no help, a model finds the bases. After a long plateau its states sort themselves, most clearly in the upper layers, and its error falls as they do.
 # - It then beats both ridge and lasso where knowing the bases pays most, though not the best solver.
 # - The bases may arrive together or in stages, and one seed leaves two of them merged. Those that separate first are solved first.
-# - On a smaller task, one basis leads alone in our run with AdamW, and six bases take over twice as long as four.
+# - One basis leads alone, as in the paper, in runs that are nearer to its set-up: two of three with AdamW on a smaller task, and one whose $y$ tokens do not repeat their $x$.
+# - On the smaller task, six bases take over twice as long as four.
 # - A basis is a line in the model's states and, on two seeds, has heads of its own. Moving a state to another line turns the model towards the wrong basis. The paper's way, planting a mean state, works on only one seed of three.
 #
 # So far we made both the model and its concepts. [The next chapter](09_concepts_in_language_models.ipynb) takes the same tools to language models that were trained on ordinary text.

@@ -187,3 +187,8 @@ def test_the_small_tasks_runs_differ_only_in_what_their_claims_compare():
     assert six == four.set(n_bases=6, steps=22_000, evaluations=88)
     for longer in (adamw.set(lr=four.train.lr), six):
         assert all(learning_rate(longer.train, n) == learning_rate(four.train, n) for n in range(four.train.steps))
+
+
+def test_the_run_with_the_papers_tokens_is_the_main_one_without_its_help_and_twice_as_long():
+    study = concepts.Study(train=False)
+    assert study.config("paper_tokens") == study.config("regression").set(repeat_x=False, steps=44_000, snapshots=())

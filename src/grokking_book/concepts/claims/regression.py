@@ -54,20 +54,21 @@ def _lags(seeds: Sequence[np.ndarray]) -> str:
 def staggered(study: Study) -> Finding:
     """The small task cannot judge this: with half the coordinates, ridge's late error is all but the noise."""
     runs, control = study.every_seed("regression"), study.single("dense")
-    adamw, same = study.seeded("small_adamw"), study.seeded("small")
+    bare, adamw, same = study.single("paper_tokens"), study.seeded("small_adamw"), study.seeded("small")
     learned, apart = ([when(run) for run in runs] for when in (curves.learned, curves.separated))
-    small = (
-        f" Not judged, with two coordinates to a basis: one basis stands alone in {_alone(adamw)} with AdamW, and in "
-        f"{_alone(same)} with this model's optimiser."
+    variants = (
+        f" Not judged: in one run whose y tokens do not repeat their x, the bases beat ridge "
+        f"{curves.when(curves.learned(bare))}. With two coordinates to a basis, one basis stands alone in "
+        f"{_alone(adamw)} with AdamW, and in {_alone(same)} with this model's optimiser."
     )
     return Finding(
         f"The bases beat ridge {curves.when(learned)}, and {_lags(learned)}. They separate {curves.when(apart)}, and "
         f"{_lags(apart)}.",
         f"With one dense basis, the labels separate {curves.when(curves.separated(control))}."
-        + (small if adamw[0].key != same[0].key else ""),  # the paper's scale has no small task
+        + ("" if study.given.scale == "paper" else variants),  # at that scale, they are the main model itself
         [_apart(runs) and np.mean(_in_stages(runs, steps)) > 0.5 for steps in (learned, apart)],
         runs,
-        controls=[control, *adamw, *same],
+        controls=[control, bare, *adamw, *same],
     )
 
 
