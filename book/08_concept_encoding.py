@@ -408,13 +408,13 @@ if study.as_shipped:
 # %% [markdown]
 # **Seed 1 has three concepts, not four.** B1 and B3 mostly keep to themselves, but a state from B2 is as likely to have a neighbour from B4 as from its own basis. A model that cannot tell those two apart must regress on all eight of their coordinates, which needs more examples. That would explain why their errors stay higher.
 #
-# So bases do separate at different times. The verdict below asks for more, that on most seeds the last basis also takes 1.5 times as many steps as the first to beat ridge. Only seed 2 does that.
+# So bases do separate at different times. The [verdict](#verdicts) on this claim, C1, asks for more: that on most seeds the last basis also takes 1.5 times as many steps as the first to beat ridge. Only seed 2 does that.
 #
 # ### Is it the optimiser?
 #
-# None of these runs has what the paper shows: *one* basis far ahead of the other three. One suspect is our optimiser. The paper trains with Adam. We use [Muon](glossary.md#muon), which gives faint directions as large a step as loud ones, and so may help the laggards to keep up.
+# None of these runs has what the paper shows: *one* basis far ahead of the other three. One suspect is our optimiser. The paper trains with Adam. We use [Muon](glossary.md#muon), which takes as large a step where the gradient is faint as where it is strong, and so may help the laggards to keep up.
 #
-# AdamW, which is Adam with weight decay, is too slow for the full task: in a trial it was still on the plateau after 22,000 steps. So we compare the two on a **small task**, in which a basis has two coordinates and not four. The learning rate stays constant, so that no drop in the error is the schedule's doing. Runs with the same seed start from the same weights and see the same batches. AdamW's come first, and go on for twice as long as Muon's.
+# AdamW, which is Adam with weight decay, is slow on the full task: in our one trial it was still on the plateau after 22,000 steps. So we compare the two on a **small task**, in which a basis has two coordinates and not four. Our main runs lower their learning rate towards the end, which lowers the error too, so here we keep it constant. Runs with the same seed start from the same weights and see the same batches. The first figure shows AdamW, and the second Muon, which gets half the steps.
 
 # %% tags=["remove-input"]
 small, adamw = study.seeded("small"), study.seeded("small_adamw")
@@ -437,6 +437,7 @@ if study.as_shipped:
         assert known.argmax() == missed.argmin() == 2
         assert missed[2] < 0.7 * np.delete(missed, 2).min()
     assert [np.isfinite(curves.separated(one)).sum() for one in adamw] == [4, 1, 0]
+    assert adamw[2].metrics["late_error"] < 0.3
     assert 2000 < np.diff(np.sort(curves.separated(adamw[0])))[0] < 2500
     assert not any(np.isfinite(curves.learned(one)).any() for one in adamw + small)
     assert encoding.late(curves.ridge_error(adamw[0])).mean() < 0.04
@@ -447,9 +448,9 @@ if study.as_shipped:
         assert one.reaches(-one.curve("late_error"), -0.3) < curves.separated(one).min()
 
 # %% [markdown]
-# **With AdamW, one basis goes first on two seeds of three, as in the paper.** On seeds 0 and 1, B3 separates and its error drops, while the other three wait. On seed 0, B1 follows some 2,000 steps later, and B2 and B4 only ever touch 0.6. On seed 1, the three are still waiting when the run ends, and on seed 2 all four are. With Muon, no basis leads alone like that, though on seed 1 a pair does.
+# **With AdamW, one basis goes first on two seeds of three, as in the paper.** On seeds 0 and 1, B3 separates and its error drops, while the other three wait. On seed 0, B1 follows some 2,000 steps later, and B2 and B4 only ever touch 0.6. On seed 1, the three are still waiting when the run ends, and on seed 2 no basis has separated by then. With Muon, no basis leads alone like that, though on seed 1 a pair does.
 #
-# The small task has a limit. With only eight coordinates in all, ten shots are enough without knowing the basis. So Muon's error falls most of the way before anything separates, and ridge (the dashed line) is so good that none of these models beats it. The [verdict on C1](#verdicts) is measured against ridge, and so stays with the full task.
+# The small task has a limit. With only eight coordinates in all, ten shots are enough without knowing the basis. So the error can fall before anything separates, as it does with Muon, and on AdamW's seed 2. And ridge (the dashed line) is so good that none of these models beats it. The verdict on C1 is measured against ridge, and so stays with the full task.
 #
 # ### Is it the tokens?
 #
@@ -471,9 +472,9 @@ if study.as_shipped:
     assert missed[3] > 4
 
 # %% [markdown]
-# **Without the help, one basis goes far ahead, even with Muon.** For 7,000 steps the error stays at 4, which is what answering zero costs. Then B2 separates and is solved, much as the paper's first basis is. But in the paper the other three follow, and here they have not by the end: B1 and B3 get part of the way, and B4 is no better than at the start. That is why our main model keeps the help.
+# **On this seed, one basis goes far ahead, even with Muon.** For 7,000 steps the error stays at 4, which is what answering zero costs. Then B2 separates and is solved, much as the paper's first basis is. But in the paper the other three follow, and here they have not by the end: the errors of B1 and B3 fall part of the way, and B4's is no lower than at the start. That is why our main model keeps the help.
 #
-# This is one run, so take it as a sign and not as proof: in [a trial on another seed](guide/recipes.md), all four bases were learned, and much closer together. Still, both suspects can change the order. Our negative verdict on C1 is about our model, and says little against the paper's.
+# Take it as a sign and not as proof: in [a trial on another seed](guide/recipes.md#concept-encoding), all four bases were learned, and much closer together. Still, either suspect may decide whether one basis leads. So our negative verdict on C1 is about our model, and says little against the paper's.
 #
 # ## Where in the model?
 #
@@ -815,10 +816,10 @@ if study.as_shipped:
 # %% [markdown]
 # ## What we found
 #
-# - With no help, a model finds the bases. After a long plateau its states sort themselves, most clearly in the upper layers, and its error falls as they do.
+# - Though it is never told the bases, a model finds them. After a long plateau its states sort themselves, most clearly in the upper layers, and its error falls as they do.
 # - It then beats both ridge and lasso where knowing the bases pays most, though not the best solver.
-# - The bases may arrive together or in stages, and one seed leaves two of them merged. Those that separate first are solved first.
-# - One basis leads alone, as in the paper, in runs that are nearer to its set-up: two of three with AdamW on a smaller task, and one whose $y$ tokens do not repeat their $x$.
+# - The bases may arrive together or in stages, and one seed leaves two of them merged. On the full task, those that separate first are solved first.
+# - One basis leads alone, as in the paper, in some runs that are nearer to its set-up: two of three with AdamW on a smaller task, and one of two whose $y$ tokens do not repeat their $x$.
 # - On the smaller task, six bases take over twice as long as four.
 # - A basis is a line in the model's states and, on two seeds, has heads of its own. Moving a state to another line turns the model towards the wrong basis. The paper's way, planting a mean state, works on only one seed of three.
 #

@@ -38,7 +38,7 @@ def _lags(seeds: Sequence[np.ndarray]) -> str:
     lags = [curves.lag(steps) for steps in seeds]
     if not np.isfinite(lags).any():
         return "no seed gets there with every basis"
-    return f"a seed's last basis takes {spread(lags, lambda lag: number(lag, 1))} times as long as its first"
+    return f"the ratio of a seed's last basis to its first is {spread(lags, lambda lag: number(lag, 1))}"
 
 
 @claim(
