@@ -50,7 +50,10 @@ _SMALL = Model(
 )
 # Twice the main model's steps, since this one must first learn which x goes with each y.
 _PAPER_TOKENS = Model(
-    UNAIDED.set(repeat_x=False, steps=44_000, snapshots=()), _QUICK.set(repeat_x=False, snapshots=()), REGRESSION_PAPER
+    UNAIDED.set(repeat_x=False, steps=44_000, snapshots=()),
+    _QUICK.set(repeat_x=False, snapshots=()),
+    REGRESSION_PAPER,
+    seeds=3,
 )
 
 

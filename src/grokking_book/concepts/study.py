@@ -46,9 +46,9 @@ class Study(study.Study):
         self.seeded("regression", weights=True)
         self.every_seed("regression")
         self.six_bases()
-        for role in ("hinted", "small", "small_adamw", "small_six"):
+        for role in ("hinted", "paper_tokens", "small", "small_adamw", "small_six"):
             self.seeded(role)
-        for role in ("dense", "families", "six_hinted", "overlapping", "paper_tokens"):
+        for role in ("dense", "families", "six_hinted", "overlapping"):
             self.single(role, weights=role in ("dense", "families"))
 
     def _cannot_judge(self) -> str | None:

@@ -54,12 +54,13 @@ def _lags(seeds: Sequence[np.ndarray]) -> str:
 def staggered(study: Study) -> Finding:
     """The small task cannot judge this: with half the coordinates, ridge's late error is all but the noise."""
     runs, control = study.every_seed("regression"), study.single("dense")
-    bare, adamw, same = study.single("paper_tokens"), study.seeded("small_adamw"), study.seeded("small")
+    bare, adamw, same = map(study.seeded, ("paper_tokens", "small_adamw", "small"))
     learned, apart = ([when(run) for run in runs] for when in (curves.learned, curves.separated))
     variants = (
-        f" Not judged: in one run whose y tokens do not repeat their x, the bases beat ridge "
-        f"{curves.when(curves.learned(bare))}. With two coordinates to a basis, one basis stands alone in "
-        f"{_alone(adamw)} with AdamW, and in {_alone(same)} with this model's optimiser."
+        f" Not judged: with y tokens that do not repeat their x, the bases beat ridge "
+        f"{curves.when([*map(curves.learned, bare)])}, and one stands alone in {_alone(bare)}. With two coordinates "
+        f"to a basis, one basis stands alone in {_alone(adamw)} with AdamW, and in {_alone(same)} with this model's "
+        "optimiser."
     )
     return Finding(
         f"The bases beat ridge {curves.when(learned)}, and {_lags(learned)}. They separate {curves.when(apart)}, and "
@@ -68,7 +69,7 @@ def staggered(study: Study) -> Finding:
         + ("" if study.given.scale == "paper" else variants),  # at that scale, they are the main model itself
         [_apart(runs) and np.mean(_in_stages(runs, steps)) > 0.5 for steps in (learned, apart)],
         runs,
-        controls=[control, bare, *adamw, *same],
+        controls=[control, *bare, *adamw, *same],
     )
 
 
