@@ -197,5 +197,6 @@ def test_the_run_with_the_papers_tokens_is_the_main_one_without_its_help_and_twi
 def test_c1_sets_no_run_against_itself_at_the_papers_scale():
     [book] = concepts.Study(train=False).judge([concepts.CLAIMS["C1"]])
     [paper] = concepts.Study(scale="paper", steps=1, width=16, depth=3, heads=2).judge([concepts.CLAIMS["C1"]])
+    assert "(4 of the 12 never do), and one stands alone in 1 of the runs." in book.control
     assert "stands alone in 2 of the runs with AdamW, and in none of the runs with" in book.control
     assert paper.control == "With one dense basis, the labels separate at no point in training."
