@@ -454,7 +454,7 @@ if study.as_shipped:
 #
 # ### Is it the tokens?
 #
-# The other suspect is the help that we gave: each of our $y$ tokens repeats its $x$. The paper does not give its format, but the work that it builds on puts $y$ in a token alone. The model must then learn to fetch the $x$ from the token before, or an answer tells it nothing about the weights. We go back to the full task and Muon, take the help away, and allow twice the steps.
+# The other suspect is the help that we gave: each of our $y$ tokens repeats its $x$. The paper does not give its format, but the work that it builds on puts $y$ in a token alone. The model must then learn to fetch the $x$ from the token before, or a $y$ tells it nothing about the weights. We go back to the full task and Muon, take the help away, and allow twice the steps.
 
 # %% tags=["remove-input"]
 bare = study.seeded("paper_tokens")
@@ -465,24 +465,25 @@ if study.as_shipped:
     assert all(one.config.train.steps == 2 * run.config.train.steps for one in bare)
     assert all(5500 < one.reaches(-one.curve("late_error"), -3.8) < 11_000 for one in bare)
     assert all(one.reaches(-one.curve("late_error"), -3.8) < 250 for one in every.values())
+    assert not any(map(curves.stands_alone, every.values()))
     assert [*map(curves.stands_alone, bare)] == [True, False, False]
     solved = [np.isfinite(curves.learned(one)).tolist() for one in bare]
     assert solved == [[False, True, False, False], [False, True, True, True], [True] * 4]
-    assert [curves.in_stages(one, curves.learned(one)) for one in bare] == [True, True, False]
     assert all(curves.lag(curves.separated(one)) < 1.2 for one in bare[1:])
     assert np.ptp(curves.learned(bare[1])[1:]) < 500
     assert curves.learned(bare[2]).argmin() == 2
+    assert curves.by_basis(bare[1], "decodability")[:, -1].argmin() == 0
 
 # %% [markdown]
-# **Without the help, one basis goes far ahead on one seed of three, even with Muon.** For about 6,000 to 11,000 steps, by the seed, the error stays at 4, which is what answering zero costs. Our main model leaves that level almost at once. Then the seeds go three ways:
+# **Without the help, a basis can go far ahead even with Muon, but only one seed shows it.** First comes an extra wait, which our main model is spared. For about 6,000 to 11,000 steps, by the seed, the error stays at 4, which is what answering zero costs. Then the seeds go three ways:
 #
-# - On seed 0, B2 separates and is solved, much as the paper's first basis is. But in the paper the other three follow, and here they have not by the end.
-# - On seed 1, all four separate together, and three are solved. B1 is left behind: telling a basis apart is not enough to solve it.
-# - On seed 2, B3 has a short lead, and all four are solved.
+# - On seed 0, B2 separates and beats ridge (the dashed line), much as the paper's first basis leads. But in the paper the other three follow, and here none of them has beaten ridge by the end.
+# - On seed 1, all four pass a decodability of 0.6 together, and three beat ridge. B1, which ends the least decodable, is left behind.
+# - On seed 2, B3 has a short lead, and all four beat ridge.
 #
-# So the bases can be found without the help, but only one seed of three ends with all four below ridge's line. That is why our main model keeps it.
+# So the bases can be found without the help, but only seed 2 ends with a low error on all four. That is why our main model keeps it.
 #
-# A few seeds are a sign and not proof. Still, either suspect may decide whether one basis leads. So our negative verdict on C1 is about our model, and says little against the paper's.
+# So few runs can neither convict nor clear the two suspects. But a basis led alone only when we changed one of them, so read our negative verdict on C1 as one about our model, and not about the paper's.
 #
 # ## Where in the model?
 #
@@ -827,7 +828,7 @@ if study.as_shipped:
 # - Though it is never told the bases, a model finds them. After a long plateau its states sort themselves, most clearly in the upper layers, and its error falls as they do.
 # - It then beats both ridge and lasso where knowing the bases pays most, though not the best solver.
 # - The bases may arrive together or in stages, and one seed leaves two of them merged. On the full task, those that separate first are solved first.
-# - One basis leads alone, as in the paper, in some runs that are nearer to its set-up: two of three with AdamW on a smaller task, and one of three whose $y$ tokens do not repeat their $x$.
+# - One basis leads alone, as in the paper, in some variants: two runs of three with AdamW on a smaller task, and one of three whose $y$ tokens do not repeat their $x$.
 # - On the smaller task, six bases take over twice as long as four.
 # - A basis is a line in the model's states and, on two seeds, has heads of its own. Moving a state to another line turns the model towards the wrong basis. The paper's way, planting a mean state, works on only one seed of three.
 #
