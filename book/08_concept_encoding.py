@@ -376,7 +376,8 @@ if study.as_shipped:
         < 11_000
         < curves.separated(runs[2]).max()
     )
-    assert not any(map(curves.stands_alone, runs))
+    assert [name for name in every if curves.stands_alone(every[name])] == ["seed 4"]
+    assert np.diff(np.sort(curves.separated(every["seed 4"])))[0] < 1000
     assert (curves.by_basis(runs[1], "decodability")[:, -1] > curves.SEPARATE).sum() == 2
 
 # %% [markdown]
@@ -412,7 +413,7 @@ if study.as_shipped:
 #
 # ### Is it the optimiser?
 #
-# None of these runs has what the paper shows: *one* basis far ahead of the other three. One suspect is our optimiser. The paper trains with Adam. We use [Muon](glossary.md#muon), which takes as large a step where the gradient is faint as where it is strong, and so may help the laggards to keep up.
+# None of these runs has what the paper shows: *one* basis far ahead of the other three. Only seed 4 has a basis clearly apart on its own, and the next follows within 1,000 steps. One suspect is our optimiser. The paper trains with Adam. We use [Muon](glossary.md#muon), which takes as large a step where the gradient is faint as where it is strong, and so may help the laggards to keep up.
 #
 # AdamW, which is Adam with weight decay, is slow on the full task: in our one trial it was still on the plateau after 22,000 steps. So we compare the two on a **small task**, in which a basis has two coordinates and not four. Our main runs lower their learning rate towards the end, which lowers the error too, so here we keep it constant. Runs with the same seed start from the same weights and see the same batches. The first figure shows AdamW, and the second Muon, which gets half the steps.
 
@@ -465,7 +466,6 @@ if study.as_shipped:
     assert all(one.config.train.steps == 2 * run.config.train.steps for one in bare)
     assert all(5500 < one.reaches(-one.curve("late_error"), -3.8) < 11_000 for one in bare)
     assert all(one.reaches(-one.curve("late_error"), -3.8) < 250 for one in every.values())
-    assert not any(map(curves.stands_alone, every.values()))
     assert [*map(curves.stands_alone, bare)] == [True, False, False]
     solved = [np.isfinite(curves.learned(one)).tolist() for one in bare]
     assert solved == [[False, True, False, False], [False, True, True, True], [True] * 4]
@@ -483,7 +483,7 @@ if study.as_shipped:
 #
 # So the bases can be found without the help, but only seed 2 ends with a low error on all four. That is why our main model keeps it.
 #
-# So few runs can neither convict nor clear the two suspects. But a basis led alone only when we changed one of them, so read our negative verdict on C1 as one about our model, and not about the paper's.
+# So few runs can neither convict nor clear the two suspects. But a basis led alone for long only when we changed one of them, so read our negative verdict on C1 as one about our model, and not about the paper's.
 #
 # ## Where in the model?
 #
@@ -828,7 +828,7 @@ if study.as_shipped:
 # - Though it is never told the bases, a model finds them. After a long plateau its states sort themselves, most clearly in the upper layers, and its error falls as they do.
 # - It then beats both ridge and lasso where knowing the bases pays most, though not the best solver.
 # - The bases may arrive together or in stages, and one seed leaves two of them merged. On the full task, those that separate first are solved first.
-# - One basis leads alone, as in the paper, in some variants: two runs of three with AdamW on a smaller task, and one of three whose $y$ tokens do not repeat their $x$.
+# - One basis leads alone for thousands of steps in some variants: two runs of three with AdamW on a smaller task, and one of three whose $y$ tokens do not repeat their $x$.
 # - On the smaller task, six bases take over twice as long as four.
 # - A basis is a line in the model's states and, on two seeds, has heads of its own. Moving a state to another line turns the model towards the wrong basis. The paper's way, planting a mean state, works on only one seed of three.
 #
