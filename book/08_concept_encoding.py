@@ -483,7 +483,7 @@ if study.as_shipped:
 #
 # So the bases can be found without the help, but only seed 2 ends with a low error on all four. That is why our main model keeps it.
 #
-# So few runs can neither convict nor clear the two suspects. But a basis led alone for long only when we changed one of them, so read our negative verdict on C1 as one about our model, and not about the paper's.
+# These runs are too few to convict or clear either suspect. But a basis led alone for long only when we changed one of them, so read our negative verdict on C1 as one about our model, and not about the paper's.
 #
 # ## Where in the model?
 #
