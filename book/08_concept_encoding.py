@@ -469,6 +469,11 @@ if study.as_shipped:
     assert [*map(curves.stands_alone, bare)] == [True, False, False]
     solved = [np.isfinite(curves.learned(one)).tolist() for one in bare]
     assert solved == [[False, True, False, False], [False, True, True, True], [True] * 4]
+    assert 7000 < bare[0].reaches(-bare[0].curve("late_error"), -3.8) < 8000
+    known, missed = known_and_missed(bare[0], bare[0].config.train.steps)
+    assert known[1] > 0.9 > 0.7 > np.delete(known, 1).max()
+    assert missed[1] < 0.1 < 1 < missed[[0, 2]].min() <= missed[[0, 2]].max() < 3
+    assert missed[3] > 4
     assert all(curves.lag(curves.separated(one)) < 1.2 for one in bare[1:])
     assert np.ptp(curves.learned(bare[1])[1:]) < 500
     assert curves.learned(bare[2]).argmin() == 2
