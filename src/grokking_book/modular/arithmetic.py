@@ -49,6 +49,11 @@ def logarithms(p: int, base: int | None = None) -> Tensor:
     return table
 
 
+def by_logarithm(p: int) -> Tensor:
+    """The non-zero numbers, in the order of their logarithms to the smallest base."""
+    return logarithms(p).argsort()[1:]
+
+
 def line_of(inputs: Tensor, p: int) -> Tensor:
     """The line through the origin of each input [..., 2]: y/x, or p where x = 0, or p + 1 for (0, 0)."""
     x, y = inputs.unbind(-1)

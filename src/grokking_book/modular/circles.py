@@ -9,7 +9,7 @@ from torch import Tensor
 
 from ..core.analysis import collect, pca
 from ..core.model import Transformer
-from .arithmetic import inverses, logarithms, primitive_roots, tokens
+from .arithmetic import by_logarithm, inverses, logarithms, primitive_roots, tokens
 from .data import Data
 from .skills import GRID_SHOTS, explained
 
@@ -21,11 +21,6 @@ class Ring(NamedTuple):
     score: float  # the share of the variance that one circle explains
     frequency: int  # its turns as the logarithm, to the smallest base, goes once round
     radius: float
-
-
-def by_logarithm(p: int) -> Tensor:
-    """The non-zero numbers, in the order of their logarithms to the smallest base."""
-    return logarithms(p).argsort()[1:]
 
 
 def ring(points: Tensor) -> Ring:
