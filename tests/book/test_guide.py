@@ -1,4 +1,7 @@
 import re
+import runpy
+import sys
+from unittest.mock import MagicMock
 
 import pytest
 
@@ -6,6 +9,7 @@ from grokking_book import catalogue, concepts, core, modular
 from grokking_book.cli.chapters import BOOK
 from grokking_book.sweep import read_sweep
 
+PAGES = ["../../README.md", "../teachers.md", *sorted(path.name for path in (BOOK / "guide").glob("*.md"))]
 SETTINGS = core.ModelConfig, core.TrainConfig, modular.Stage, *core.TaskConfig.kinds.values()
 
 
@@ -13,9 +17,29 @@ def blocks(page, language):
     return re.findall(f"```{language}\n(.*?)```", (BOOK / "guide" / page).read_text(encoding="utf-8"), re.DOTALL)
 
 
-def test_the_library_examples_run(capsys):
-    exec("\n".join(blocks("library.md", "python")), {})
-    assert capsys.readouterr().out.count("'matchable'") == 2
+@pytest.fixture
+def example_scope(root, tmp_path, monkeypatch):
+    """What the examples assume: a checkout, Colab, TensorBoard and the test paper. What must train is cut short."""
+    (tmp_path / "book/_static").mkdir(parents=True)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("GROKKING_BOOK_CHECKPOINT_SECONDS", "")  # set, so that an example's change is undone
+    monkeypatch.setattr(core.TaskConfig, "kinds", dict(core.TaskConfig.kinds))
+    for name in ("google.colab", "torch.utils.tensorboard"):
+        monkeypatch.setitem(sys.modules, name, MagicMock())
+    get_run = core.get_run
+
+    def briefly(config, **options):
+        return get_run(config if core.find_run(config) else config.set(steps=2, evaluations=1), **options)
+
+    monkeypatch.setattr(core, "get_run", briefly)
+    paper = runpy.run_path(root / "tests/papers/tiny_paper.py")
+    return {"__name__": "example", "COPY": paper["COPY"], "CLAIMS": {"T1": paper["copies"]}}
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=str)
+def test_every_python_example_runs(page, example_scope, capsys):
+    exec("\n".join(blocks(page, "python")), example_scope)
+    assert capsys.readouterr().out.count("'matchable'") == (2 if page == "library.md" else 0)
 
 
 def test_the_sweep_example_is_valid(tmp_path):

@@ -56,10 +56,12 @@ def imports():
     for name, path in files.items():
         module, targets = name.removesuffix(".__init__"), set()
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.ImportFrom) and node.level:
+            if isinstance(node, ast.Import):
+                targets |= {one.name for one in node.names}
+            elif isinstance(node, ast.ImportFrom):
                 source = resolve_name("." * node.level + (node.module or ""), name.rpartition(".")[0])
                 targets |= {whole if (whole := f"{source}.{one.name}") in known else source for one in node.names}
-        found[module] = {target for target in targets if not f"{module}.".startswith(f"{target}.")}
+        found[module] = {target for target in targets & known if not f"{module}.".startswith(f"{target}.")}
     return found
 
 
