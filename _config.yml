@@ -38,6 +38,10 @@ sphinx:
     myst_heading_anchors: 3
     nb_render_markdown_format: myst  # so that tables in outputs are rendered
     nb_merge_streams: true
+    autodoc_default_options:
+      members: true
+      undoc-members: true
+      exclude-members: model_config, kinds, experiments
     autodoc_member_order: bysource
     autodoc_typehints: none
     autodoc_inherit_docstrings: false

@@ -40,6 +40,7 @@ parts:
       - file: book/your_own_task.ipynb
       - file: book/guide/export
       - file: book/guide/library
+      - file: book/guide/settings
       - file: book/guide/architecture
       - file: book/guide/reference
       - file: book/guide/performance

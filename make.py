@@ -52,6 +52,7 @@ def site() -> None:
 def notebooks(*chapters: str) -> None:
     """Rewrite the committed notebooks: all of them, or those named, as in: notebooks 1 3"""
     python("grokking_book.cli.chapters book", *chapters)
+    run(PYTHON, "book/_ext/generated.py")
 
 
 def lint() -> None:

@@ -15,6 +15,10 @@
 
 # %% tags=["setup", "remove-cell"]
 # Find the library: installed, in a checkout above this folder or, in Colab, in a new clone.
+from __future__ import (
+    annotations,  # so that the next cell leaves the names of its parameters
+)
+
 REPOSITORY = ""  # written by `grokking-book stamp`
 import importlib.util
 import subprocess
@@ -47,8 +51,7 @@ steps: int = None  # training steps of the model that is opened up
 from grokking_book import modular
 from grokking_book.notebook import parameters
 
-given = parameters(scale=scale, seed=seed, device=device, fresh=fresh, steps=steps)
-study = modular.Study("everyday", **given)
+study = modular.Study("everyday", **parameters(globals()))
 
 # %% Imports, the trained model and a prompt tags=["hide-cell"]
 import torch
@@ -297,13 +300,13 @@ if study.as_shipped:  # loosely, since processors round differently
 # %% [markdown]
 # ## The book's own loop
 #
-# The library's training step is the loop that you have just run, with a new batch drawn each time.
+# The library's loop is the one that you have just run, with a new batch drawn each time. It trains every model in the book.
 
 # %% tags=["remove-input"]
-code_of("core.step.Stepper.gradients")
+code_of("core.train.train")
 
 # %% [markdown]
-# `autocast` does the matrix products in 16 bits where the hardware is faster for it, and `scaler` guards one such format against underflow. The optimiser's step follows. Three more things, which a first reading can skip, bring the papers' GPU-days down to minutes.
+# `reseed` makes each batch depend on the step's number alone, so a run that is stopped can go on exactly. The second half keeps the score, by which `review` moves through a curriculum. `yield` pauses after each step, so that whoever runs the loop can evaluate or save. Three more things, which a first reading can skip, bring the papers' GPU-days down to minutes.
 #
 # - **A schedule.** The learning rate warms up, holds, and falls at the end, so that the weights can settle.
 # - **A [curriculum](glossary.md#curriculum).** The first batches are easy ones. [Chapter 1](01_task_construction.ipynb) shows them.

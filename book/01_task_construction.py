@@ -22,6 +22,10 @@
 
 # %% tags=["setup", "remove-cell"]
 # Find the library: installed, in a checkout above this folder or, in Colab, in a new clone.
+from __future__ import (
+    annotations,  # so that the next cell leaves the names of its parameters
+)
+
 REPOSITORY = ""  # written by `grokking-book stamp`
 import importlib.util
 import subprocess
@@ -59,11 +63,7 @@ steps: int = None  # training steps
 from grokking_book import modular
 from grokking_book.notebook import parameters
 
-given = parameters(
-    scale=scale, seed=seed, device=device, fresh=fresh, p=p, n_tasks=n_tasks,
-    alpha=alpha, task_rule=task_rule, depth=depth, steps=steps,
-)  # fmt: skip
-study = modular.Study("live", **given)
+study = modular.Study("live", **parameters(globals()))
 
 # %% Imports tags=["hide-cell"]
 import torch

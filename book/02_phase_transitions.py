@@ -15,6 +15,10 @@
 
 # %% tags=["setup", "remove-cell"]
 # Find the library: installed, in a checkout above this folder or, in Colab, in a new clone.
+from __future__ import (
+    annotations,  # so that the next cell leaves the names of its parameters
+)
+
 REPOSITORY = ""  # written by `grokking-book stamp`
 import importlib.util
 import subprocess
@@ -53,11 +57,16 @@ depths: list = None  # depths to compare along its top row
 from grokking_book import modular
 from grokking_book.notebook import parameters
 
-given = parameters(
-    scale=scale, seed=seed, device=device, fresh=fresh, n_seeds=n_seeds, p=p,
-    depth=depth, steps=steps, task_counts=task_counts, alphas=alphas, depths=depths,
-)  # fmt: skip
-study = modular.Study("cell", "shallow_cell", "transient", "plain", "deep", **given)
+study = modular.Study(
+    "cell_grid",
+    "shallow_cell_grid",
+    "depths",
+    "deep_depths",
+    "moduli",
+    "plain_row",
+    "transient",
+    **parameters(globals()),
+)
 
 # %% Imports and the trained runs tags=["hide-cell"]
 import numpy as np
@@ -77,7 +86,7 @@ from grokking_book.display import (
 )
 from grokking_book.modular import figures, oracles, phases
 
-grid, top_row = study.grid(), study.line()
+grid, top_row = study.series("cell_grid"), phases.top_row(study.series("cell_grid"))
 cell = study.config("cell")
 
 # %% tags=["remove-input"]
@@ -193,7 +202,10 @@ if study.as_shipped:
     assert set(found) == set(phases.PHASES)
     assert all(name.startswith("o.o.d.") == (n >= 32) for (n, _), name in phase_of.items())
     for n in top_row:
-        column = [phase_of[n, alpha].endswith("generalisation") for alpha in study.alphas]
+        column = [
+            phase_of[n, alpha].endswith("generalisation")
+            for alpha in study.given.all_alphas
+        ]
         assert column == sorted(column)
     for n in (32, 128):
         high, low = (final(grid[n, alpha], "ood_test/matchable") for alpha in (0.9, 0.7))
@@ -239,7 +251,9 @@ table(
 # The memoriser wins by a wide margin. So when a model gives up memorising, its accuracy on its *own training data* should fall. Our first figure hid this, by counting only matchable queries. Here are all queries, for models of several *depths*, or numbers of [blocks](glossary.md#block).
 
 # %%
-by_depth = {f"depth {depth}": line for depth, line in study.depth_lines().items()}
+by_depth = {
+    f"depth {depth}": line for depth, line in phases.rows(study.series("depths")).items()
+}
 figures.trade_off(by_depth)
 
 # %% tags=["remove-input"]
@@ -330,7 +344,7 @@ if study.as_shipped:
 # Now we can explain the orange line that rose and fell. Ratio matching is quick to learn, at least with our curriculum, but memorising has the lower loss. So a model with room to memorise may drift from the one to the other. Here is a deep model on few tasks, trained for longer.
 
 # %%
-run = study.transient()
+run = study.single("transient")
 steps, unseen = run.curve("step"), np.nan_to_num(run.curve("ood_train/matchable"))
 peak = unseen.argmax()
 figures.transience(run, steps[peak])
@@ -361,12 +375,12 @@ if study.as_shipped:
 # If memorising needs room, a smaller model should give it up sooner. The paper draws its diagram for six blocks, as we did above. Here it is for two, with three seeds in the cells that lie near the threshold.
 
 # %%
-shallow = study.grid("shallow_cell")
+shallow = study.series("shallow_cell_grid")
 figures.phase_diagram(shallow)
 
 # %% tags=["remove-input"]
 small_phases = [phases.phase(runs) for runs in shallow.values()]
-needed_by_two = phases.least_tasks(study.line("shallow_cell"))
+needed_by_two = phases.least_tasks(phases.top_row(shallow))
 Text(
     f"Along the top row, the number of tasks that it takes to solve unseen ones is now {tasks_text(needed_by_two)}. "
     f"The light blue phase has {small_phases.count('i.d. generalisation') or 'none'} of the {len(shallow)} cells."
@@ -380,7 +394,7 @@ Text(
 # The paper finds that a larger modulus needs more tasks, so we look closely at the two-block boundary for three moduli. And our curriculum teaches ratio matching, which may help that method to win. At $p = 7$ a model can learn without it, given twice the steps, and that is the [control](glossary.md#control) in the last panel.
 
 # %% tags=["remove-input"]
-by_modulus, plain = study.modulus_lines(), study.plain_line()
+by_modulus, plain = phases.rows(study.series("moduli")), study.series("plain_row")
 small = study.config("plain").task.p
 lines = {
     f"p = {modulus}": by_modulus[modulus] for modulus in sorted(by_modulus, reverse=True)

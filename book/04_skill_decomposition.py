@@ -15,6 +15,10 @@
 
 # %% tags=["setup", "remove-cell"]
 # Find the library: installed, in a checkout above this folder or, in Colab, in a new clone.
+from __future__ import (
+    annotations,  # so that the next cell leaves the names of its parameters
+)
+
 REPOSITORY = ""  # written by `grokking-book stamp`
 import importlib.util
 import subprocess
@@ -54,11 +58,9 @@ run: str = ""  # a run of your own to show: a key, a folder or FILE.py:NAME
 from grokking_book import modular
 from grokking_book.notebook import parameters
 
-given = parameters(
-    scale=scale, seed=seed, device=device, fresh=fresh, n_seeds=n_seeds, p=p,
-    n_tasks=n_tasks, alpha=alpha, depth=depth, steps=steps, checkpoint=checkpoint, run=run,
-)  # fmt: skip
-study = modular.Study("analysed", "deep", "twin", "undirected", "plain", **given)
+study = modular.Study(
+    "analysed", "deep", "twin", "undirected", "plain", **parameters(globals())
+)
 
 # %% Imports and the trained runs tags=["hide-cell"]
 import numpy as np

@@ -15,6 +15,10 @@
 
 # %% tags=["setup", "remove-cell"]
 # Find the library: installed, in a checkout above this folder or, in Colab, in a new clone.
+from __future__ import (
+    annotations,  # so that the next cell leaves the names of its parameters
+)
+
 REPOSITORY = ""  # written by `grokking-book stamp`
 import importlib.util
 import subprocess
@@ -55,19 +59,15 @@ phis: list = None  # other values of phi to compare, such as [3.6, 9]
 from grokking_book import reasoning
 from grokking_book.notebook import parameters
 
-given = parameters(
-    scale=scale, seed=seed, device=device, fresh=fresh, n_seeds=n_seeds, phi=phi,
-    n_entities=n_entities, depth=depth, width=width, weight_decay=weight_decay,
-    optimizer=optimizer, steps=steps, phis=phis,
-)  # fmt: skip
-study = reasoning.Study(**given)
+study = reasoning.Study(*reasoning.Study.experiments, **parameters(globals()))
 
 # %% Imports, the trained runs and two tables tags=["hide-cell"]
 from itertools import pairwise
 
 import numpy as np
 import torch
-from grokking_book.core import final
+from grokking_book import core
+from grokking_book.core import final, first_seeds
 from grokking_book.display import (
     Text,
     code_of,
@@ -80,7 +80,7 @@ from grokking_book.display import (
     table,
     verdicts,
 )
-from grokking_book.reasoning import circuits, curves, figures
+from grokking_book.reasoning import curves, figures
 
 first = study.single("composition", weights=True)
 composing, comparing = study.seeded("composition"), study.seeded("comparison")
@@ -410,7 +410,10 @@ code_of(curves.epochs)
 # %%
 varied = {"φ": "phi", "entities": "n_entities"}
 figures.lines(
-    {name: study.line("composition", setting) for name, setting in varied.items()},
+    {
+        name: first_seeds(study.series(f"composition {setting}"))
+        for name, setting in varied.items()
+    },
     in_epochs=True,
 )
 
@@ -420,7 +423,7 @@ figures.lines(
 # One seed could be luck. So we reduce each run to one number, the epoch at which its solid line passes 75%, and run three seeds at each end of the range that gets there.
 
 # %%
-by_phi, by_size = (study.trend("composition", setting) for setting in varied.values())
+by_phi, by_size = (study.series(f"composition {setting}") for setting in varied.values())
 figures.trends({"φ": (by_phi, 0.75), "entities": (by_size, 0.75)}, in_epochs=True)
 
 # %% tags=["remove-input"]
@@ -466,9 +469,9 @@ if study.as_shipped:
 # If that is right, more weight decay should shorten the wait, and $\varphi$ should matter for comparison too. The paper also reports that larger models need fewer steps, which is the middle panel. Comparison passes 75% almost at once, so there we wait for 95%.
 
 # %%
-by_decay = study.trend("composition", "weight_decay")
-by_width = study.trend("composition", "width")
-compared = study.trend("comparison", "phi")
+by_decay = study.series("composition weight_decay")
+by_width = study.series("composition width")
+compared = study.series("comparison phi")
 figures.trends(
     {
         "weight decay": (by_decay, 0.75),
@@ -704,8 +707,8 @@ def check_think_aloud(think_aloud):
     for split in ("train", "ood_test"):
         if len(chains := world.sample(split, 3000)):
             prompts = world.prompts(chains)
-            bridges = circuits.top(model, prompts[:, :2])
-            wanted = circuits.top(model, torch.stack([bridges, prompts[:, 2]], 1))
+            bridges = core.answers(model, prompts[:, :2])
+            wanted = core.answers(model, torch.stack([bridges, prompts[:, 2]], 1))
             expect(think_aloud(model, prompts), wanted, "the final tokens")
             score = (wanted == world.spell(chains, "t")[:, 0]).float().mean()
             remark = (
@@ -805,7 +808,7 @@ check_lazy_answer(lazy_answer)
 # %% [markdown]
 # ### 4. Let it write the bridge down (10 minutes)
 #
-# The trained model fails the OOD test in one pass. Give it two: ask it for the bridge, and then ask about the bridge that it names. `prompts` is a tensor with a row of tokens $h, r_1, r_2$ for each query, and `circuits.top(model, rows)` gives the model's answer token for each row. Return the final answers.
+# The trained model fails the OOD test in one pass. Give it two: ask it for the bridge, and then ask about the bridge that it names. `prompts` is a tensor with a row of tokens $h, r_1, r_2$ for each query, and `core.answers(model, rows)` gives the model's answer token for each row. Return the final answers.
 
 
 # %% tags=["exercise"]
@@ -825,8 +828,8 @@ check_think_aloud(think_aloud)
 
 # %% Solution tags=["solution", "hide-cell"]
 def think_aloud(model, prompts):
-    bridges = circuits.top(model, prompts[:, :2])
-    return circuits.top(model, torch.stack([bridges, prompts[:, 2]], 1))
+    bridges = core.answers(model, prompts[:, :2])
+    return core.answers(model, torch.stack([bridges, prompts[:, 2]], 1))
 
 
 check_think_aloud(think_aloud)

@@ -15,6 +15,10 @@
 
 # %% tags=["setup", "remove-cell"]
 # Find the library: installed, in a checkout above this folder or, in Colab, in a new clone.
+from __future__ import (
+    annotations,  # so that the next cell leaves the names of its parameters
+)
+
 REPOSITORY = ""  # written by `grokking-book stamp`
 import importlib.util
 import subprocess
@@ -55,16 +59,12 @@ run: str = ""  # a run of your own to show: a key, a folder or FILE.py:NAME
 from grokking_book import reasoning
 from grokking_book.notebook import parameters
 
-given = parameters(
-    scale=scale, seed=seed, device=device, fresh=fresh, n_seeds=n_seeds, phi=phi,
-    n_entities=n_entities, depth=depth, width=width, weight_decay=weight_decay,
-    optimizer=optimizer, steps=steps, run=run,
-)  # fmt: skip
-study = reasoning.Study("composition", "comparison", **given)
+study = reasoning.Study("composition", "comparison", **parameters(globals()))
 
 # %% Imports, the trained runs and a table tags=["hide-cell"]
 import numpy as np
 import torch
+from grokking_book import core
 from grokking_book.core import final, hooks, lens_ranks, patch, planted, states
 from grokking_book.display import (
     Text,
@@ -203,7 +203,7 @@ print(*world.read(query), f"with r{other.slots['r1'][0]} in place of the first r
 answers = []
 for layer in range(layers + 1):
     with planted(model, donors, layer, slice(1, 2)):  # S[layer, r1] is the other run's
-        answers.append(world.vocabulary[circuits.top(model, prompt).item()])
+        answers.append(world.vocabulary[core.answers(model, prompt).item()])
     print(f"planted at layer {layer}, the model says {answers[-1]}")
 
 # %% [markdown]
@@ -325,7 +325,7 @@ print("donor:", *world.read(donor))
 said = []
 for layer in range(layers):
     with planted(model, states(model, world.prompts(donor)), layer, slice(1, 2)):
-        said.append(world.vocabulary[circuits.top(model, world.prompts(host)).item()])
+        said.append(world.vocabulary[core.answers(model, world.prompts(host)).item()])
     print(f"planted at layer {layer}, the host says {said[-1]}")
 
 # %% [markdown]
@@ -508,7 +508,7 @@ def check_without_mlp(without_mlp):
         prompts, right = world.prompts(facts), world.spell(facts, "t")[:, 0]
         for block, row in enumerate(rows):
             with hooks(model, {f"blocks.{block}.mlp_out": patch(0.0)}):
-                wanted = circuits.top(model, prompts)
+                wanted = core.answers(model, prompts)
             expect(
                 without_mlp(model, prompts, block), wanted, f"the tokens with block={block}"
             )
@@ -528,7 +528,7 @@ def check_with_state_of(with_state_of):
     for others in map(world.prompts, (twins, circuits.perturbed(world, queries, "h"))):
         for layer in (0, layers, split):
             with planted(model, states(model, others), layer, slice(1, 2)):
-                wanted = circuits.top(model, prompts)
+                wanted = core.answers(model, prompts)
             said = with_state_of(model, prompts, others, layer)
             expect(said, wanted, f"the tokens with layer={layer}")
         kept.append(percent((wanted == right).float().mean()))
@@ -584,7 +584,7 @@ check_without_mlp(without_mlp)
 # %% [markdown]
 # <details><summary>Hint</summary>
 #
-# `patch(0.0)` is a hook that writes zeros, and `with hooks(model, {name: hook}):` attaches it. Call `circuits.top(model, prompts)` inside.
+# `patch(0.0)` is a hook that writes zeros, and `with hooks(model, {name: hook}):` attaches it. Call `core.answers(model, prompts)` inside.
 #
 # </details>
 
@@ -592,7 +592,7 @@ check_without_mlp(without_mlp)
 # %% Solution tags=["solution", "hide-cell"]
 def without_mlp(model, prompts, block):  # block counts from 0
     with hooks(model, {f"blocks.{block}.mlp_out": patch(0.0)}):
-        return circuits.top(model, prompts)
+        return core.answers(model, prompts)
 
 
 # Without the last MLP the atomic facts survive, and most chains do not.
@@ -629,7 +629,7 @@ check_with_state_of(with_state_of)
 # %% Solution tags=["solution", "hide-cell"]
 def with_state_of(model, prompts, others, layer):
     with planted(model, states(model, others), layer, slice(1, 2)):
-        return circuits.top(model, prompts)
+        return core.answers(model, prompts)
 
 
 check_with_state_of(with_state_of)

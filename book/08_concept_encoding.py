@@ -15,6 +15,10 @@
 
 # %% tags=["setup", "remove-cell"]
 # Find the library: installed, in a checkout above this folder or, in Colab, in a new clone.
+from __future__ import (
+    annotations,  # so that the next cell leaves the names of its parameters
+)
+
 REPOSITORY = ""  # written by `grokking-book stamp`
 import importlib.util
 import subprocess
@@ -55,11 +59,21 @@ run: str = ""  # a run of your own to show: a key, a folder or FILE.py:NAME
 from grokking_book import concepts
 from grokking_book.notebook import parameters
 
-given = parameters(
-    scale=scale, seed=seed, device=device, fresh=fresh, n_seeds=n_seeds, n_bases=n_bases,
-    noise=noise, hint=hint, depth=depth, width=width, heads=heads, steps=steps, run=run,
-)  # fmt: skip
-study = concepts.Study(**given)
+study = concepts.Study(
+    "regression",
+    "regression_further",
+    "dense",
+    "paper_tokens",
+    "hinted",
+    "small",
+    "small_adamw",
+    "small_six",
+    "six_bases",
+    "six_hinted",
+    "overlapping",
+    "families",
+    **parameters(globals()),
+)
 
 # %% Imports and the trained runs tags=["hide-cell"]
 import numpy as np
@@ -754,7 +768,7 @@ if study.as_shipped:
 # The overlapping bases train on the same schedule as our main model, which is the first column. Six bases get nearly three times the steps: their learning rate is the same for the first 15,000, and then falls more slowly.
 
 # %% tags=["remove-input"]
-unaided, overlapping = study.six_bases()[0], study.single("overlapping")
+unaided, overlapping = study.series("six_bases")[3][0], study.single("overlapping")
 figures.training({"four bases": run, "six": unaided, "eight that overlap": overlapping})
 
 # %% [markdown]

@@ -13,6 +13,10 @@
 
 # %% tags=["setup", "remove-cell"]
 # Find the library: installed, in a checkout above this folder or, in Colab, in a new clone.
+from __future__ import (
+    annotations,  # so that the next cell leaves the names of its parameters
+)
+
 REPOSITORY = ""  # written by `grokking-book stamp`
 import importlib.util
 import subprocess
@@ -56,13 +60,7 @@ steps: int = None  # training steps of the small model
 from grokking_book import concepts
 from grokking_book.notebook import parameters
 
-given = parameters(
-    scale=scale, seed=seed, device=device, fresh=fresh, n_seeds=n_seeds, model=model,
-    revision=revision, family=family, treebank=treebank, tasks=tasks, shots=shots,
-    n_prompts=n_prompts, lora_steps=lora_steps, lora_lr=lora_lr, checkpoints=checkpoints,
-    steps=steps,
-)  # fmt: skip
-study = concepts.LanguageStudy(**given)
+study = concepts.LanguageStudy(**parameters(globals()))
 
 # %% Imports and the stored measurements tags=["hide-cell"]
 import numpy as np

@@ -15,6 +15,10 @@
 
 # %% tags=["setup", "remove-cell"]
 # Find the library: installed, in a checkout above this folder or, in Colab, in a new clone.
+from __future__ import (
+    annotations,  # so that the next cell leaves the names of its parameters
+)
+
 REPOSITORY = ""  # written by `grokking-book stamp`
 import importlib.util
 import subprocess
@@ -49,10 +53,21 @@ steps: int = None  # training steps
 from grokking_book import questions
 from grokking_book.notebook import parameters
 
-given = parameters(
-    scale=scale, seed=seed, device=device, fresh=fresh, n_seeds=n_seeds, p=p, steps=steps
+study = questions.Study(
+    "analysed",
+    "memoriser",
+    "with_mlps",
+    "wide",
+    "tall",
+    "wide longer",
+    "guided cells",
+    "unguided cells",
+    "encoder line",
+    "deep_encoder line",
+    "encoder sloped",
+    "deep_encoder sloped",
+    **parameters(globals()),
 )
-study = questions.Study(**given)
 
 # %% Imports, the trained runs and a table tags=["hide-cell"]
 from dataclasses import replace
@@ -76,7 +91,7 @@ from grokking_book.display import (
 from grokking_book.modular import algorithm, arithmetic, circles, encoding, quantities
 from grokking_book.questions import figures, readings
 
-models = study.subjects
+models = study.subjects("analysed")
 first = models[0]
 p, base = first.p, arithmetic.primitive_roots(first.p)[0]
 frequencies = circles.main_frequencies(first.model)
@@ -372,7 +387,7 @@ for name, model in (("untrained", first.at(0).model), ("trained", first.model)):
 # Now follow it through training. Our [curriculum](glossary.md#curriculum) teaches multiplication first, so with it the clocks are bound to come early. The fair test is the bottom row, which has none. That needs a smaller modulus, whose few pairs of numbers make the measure noisier at the start.
 
 # %% tags=["remove-input"]
-cells = {name: study.cells(role) for role, name in questions.CURRICULA.items()}
+cells = {name: study.series(f"{role} cells") for role, name in questions.CURRICULA.items()}
 figures.progress({name: one["neither"] for name, one in cells.items()})
 
 # %% [markdown]
@@ -419,7 +434,7 @@ Text("\n\n".join(order(name, one) for name, one in cells.items()))
 # A measure can come first and still be a poor forecast. If it told us *when* the jump will come, the points of the right-hand panel would lie along a line, and they do not. Nor does it promise a jump: one run forms its clocks and never stirs, so it has no point. Even a model that only memorises its tasks can have clocks, since it must multiply too.
 
 # %% tags=["remove-input"]
-lines = study.lines()
+lines = readings.encoder_lines(study)
 deepest = lines[max(lines)]
 few = deepest[min(deepest)]
 Text(
@@ -510,7 +525,9 @@ if study.as_shipped:
 # Removing the MLPs removes three quarters of our model's weights. To be fair to attention we give them back, once as width and once as depth. All else stays the same, with the smaller modulus of chapter 2. The last panel gives the wide model more time, to tell *slow* from *unable*. It was chosen with the other results in hand, so it is no part of the verdict.
 
 # %%
-shapes = study.shapes() | {"wide, for 3 × the steps": study.longer("wide")}
+shapes = readings.shapes(study) | {
+    "wide, for 3 × the steps": study.series("wide longer")["longer"]
+}
 figures.shapes(shapes)
 
 # %% tags=["remove-input"]
@@ -555,7 +572,7 @@ if study.as_shipped:
 # Below are [t-SNE](glossary.md#t-sne) maps of two models' states, just before the last MLP. Both were trained on these four tasks. One had no others, and the other had hundreds.
 
 # %% tags=["remove-input"]
-figures.task_maps([study.memoriser, first])
+figures.task_maps([study.subjects("memoriser")[0], first])
 
 # %% [markdown]
 # The memoriser has a cluster for each task, and the model that generalises mixes them up. A picture like this can mislead, so we borrow both of chapter 8's tests.
@@ -573,7 +590,7 @@ code_of(encoding.steered)
 # %%
 points = map(readings.point_name, quantities.stream_points(first.model))
 rows, encodings = [], []
-for name, one in (("memoriser", study.memoriser), ("generaliser", first)):
+for name, one in (("memoriser", study.subjects("memoriser")[0]), ("generaliser", first)):
     encodings.append(found := encoding.task_encoding(one.model, one.data, "id_train"))
     for test in ("decodability", "switched"):
         rows.append([f"{name}: {test}", *map(percent, found[test])])
@@ -611,7 +628,8 @@ Text(
 
 # %% tags=["remove-input"]
 sloped = {
-    depth: study.sloped(role) for depth, role in zip(lines, questions.ENCODERS, strict=True)
+    depth: study.series(f"{role} sloped")["sloped"]
+    for depth, role in zip(lines, questions.ENCODERS, strict=True)
 }
 by_seed(
     ["Blocks", "Training tasks", "Test"],

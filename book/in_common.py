@@ -13,6 +13,10 @@
 
 # %% tags=["setup", "remove-cell"]
 # Find the library: installed, in a checkout above this folder or, in Colab, in a new clone.
+from __future__ import (
+    annotations,  # so that the next cell leaves the names of its parameters
+)
+
 REPOSITORY = ""  # written by `grokking-book stamp`
 import importlib.util
 import subprocess
@@ -37,13 +41,13 @@ if not getattr(importlib.util.find_spec("grokking_book"), "origin", None):
 # %% Imports and the trained runs tags=["hide-cell"]
 import numpy as np
 from grokking_book import concepts, modular, questions, reasoning
-from grokking_book.core import final
+from grokking_book.core import final, first_seeds
 from grokking_book.display import Text, decimals, number, percent, spread, table
 from grokking_book.questions import figures, readings
 from grokking_book.reasoning import curves
 
 ours, theirs = questions.Study(), reasoning.Study()
-arithmetic = ours.cells("unguided")["neither"]
+arithmetic = ours.series("unguided cells")["neither"]
 chains = theirs.seeded("composition")
 regressions = concepts.Study().seeded("regression")
 
@@ -114,7 +118,7 @@ assert (basis > removed).all()
 # **The data decides whether the general method is found in the time that we allow.** The model and the optimiser can stay as they are.
 
 # %% tags=["remove-input"]
-line, phis = ours.line("encoder"), theirs.line("composition", "phi")
+line, phis = ours.series("encoder line"), first_seeds(theirs.series("composition phi"))
 few, many = line[min(line)], line[max(line)]
 scarce, plenty = (phis[phi].metrics["id_test"] for phi in (min(phis), max(phis)))
 unhinted, hinted = concepts.Study().single("unhinted"), concepts.Study().seeded("hinted")
@@ -153,7 +157,8 @@ before, after = (
 clearer = named(concepts.Record.best)
 better = named(lambda record: record.accuracy(bits=True).mean())
 read, turned = (
-    readings.at_site(ours.subjects, test, *readings.DECOY) for test in ("read", "turned")
+    readings.at_site(ours.subjects("analysed"), test, *readings.DECOY)
+    for test in ("read", "turned")
 )
 Text(
     f"- In arithmetic, a [probe](glossary.md#probe) reads the query's $y$ on {spread(read)} of the prompts, just before "
@@ -219,13 +224,15 @@ assert transient[-1] < transient.max() / 2
 # **Each generalises only so far, and in the first two the circuit says how far.**
 
 # %% tags=["remove-input"]
-unmatchable = final([model.run for model in ours.subjects], "ood_test/unmatchable")
+unmatchable = final(
+    [model.run for model in ours.subjects("analysed")], "ood_test/unmatchable"
+)
 unpractised, compared = (
     final(runs, "ood_test") for runs in (chains, theirs.seeded("comparison"))
 )
 Text(
     "- The two-block arithmetic model looks up one slope. It carries that to any new task, but solves only "
-    f"{spread(unmatchable)} of the queries that need two examples, where chance is {percent(1 / ours.subjects[0].p)}.\n"
+    f"{spread(unmatchable)} of the queries that need two examples, where chance is {percent(1 / ours.subjects('analysed')[0].p)}.\n"
     f"- The two-hop model takes its second hop in the upper blocks, and solves {spread(unpractised)} of the chains "
     "of facts that it never practised on. A model that compares two facts looks both up in the lower blocks, and solves "
     f"{spread(compared)}.\n"

@@ -15,6 +15,10 @@
 
 # %% tags=["setup", "remove-cell"]
 # Find the library: installed, in a checkout above this folder or, in Colab, in a new clone.
+from __future__ import (
+    annotations,  # so that the next cell leaves the names of its parameters
+)
+
 REPOSITORY = ""  # written by `grokking-book stamp`
 import importlib.util
 import subprocess

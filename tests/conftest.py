@@ -13,6 +13,7 @@ import torch
 from hypothesis import settings
 
 from grokking_book import cli, core, errors, modular
+from grokking_book.core.train import State
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("quick")
@@ -117,8 +118,8 @@ def fake_slurm(root, tmp_path, monkeypatch):
         (folder / name).write_text(f'#!/bin/sh\nexec {words} "$@"\n', encoding="utf-8")
         (folder / name).chmod(0o755)
     monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
-    monkeypatch.setattr("grokking_book.sweep.launch.FIRST_PAUSE", 0.3)
-    monkeypatch.setattr("grokking_book.sweep.launch.LONGEST_PAUSE", 0.3)
+    monkeypatch.setattr("grokking_book.sweep.slurm.FIRST_PAUSE", 0.3)
+    monkeypatch.setattr("grokking_book.sweep.slurm.LONGEST_PAUSE", 0.3)
     return folder / "calls"
 
 
@@ -158,3 +159,14 @@ def authors_weights():
 def authors_file(authors_weights, tmp_path):
     torch.save(authors_weights, tmp_path / "theirs_p11_.pth")
     return tmp_path / "theirs_p11_.pth"
+
+
+@pytest.fixture
+def take():
+    """Take one step of a learner's, as if it were at some step and stage. Returns the loop's `Step`."""
+
+    def step(learner, number, stage):
+        learner.state = State(number, stage)
+        return next(iter(learner))
+
+    return step

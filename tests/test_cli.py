@@ -35,7 +35,7 @@ BAD = {
     "train modulr": "Did you mean 'modular'",
     "train modular --device gpu": "Unknown device 'gpu'",
     "train modular --device cuda:99": "cuda:99 is not available",
-    "show modular-depp": "Did you mean 'modular-deep'",
+    "show modular-quik": "Did you mean 'modular-quick'",
     "show .": "not a run",
     "predict missing.pth": "does not exist",
     "predict modular missing.txt": "Cannot read missing.txt",

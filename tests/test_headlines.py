@@ -46,7 +46,7 @@ HEADLINES = {
     "solves 82 to 97%": lambda: span("deep") == (82, 97),
     "solve 19 to 63%": lambda: span("twin") == (19, 63),
     "all four of the paper's phases": lambda: (
-        set(map(phases.phase, STUDIES[modular].grid().values())) >= {*phases.PHASES}
+        set(map(phases.phase, STUDIES[modular].series("cell_grid").values())) >= {*phases.PHASES}
     ),
     "groks in five core-minutes": lambda: 4 < minutes(reasoning, "composition") <= 5,
     "seven times later": lambda: round(np.mean([delay(run) for run in runs(reasoning, "composition")])) == 7,

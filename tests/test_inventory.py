@@ -6,7 +6,8 @@ import pytest
 
 from grokking_book import modular
 from grokking_book.core import get_run, start_from, store
-from grokking_book.core.jobs import lock_of
+from grokking_book.core.store.jobs import Job
+from grokking_book.core.store.locks import lock_of
 
 RELEASED = Path(__file__).parent / "core" / "released"
 RUN, OWN, RECORD = "modular-848f60da2333", "copy-f03ab9bde9bb", "bitwise-7b94da04aa03"
@@ -14,7 +15,7 @@ RUN, OWN, RECORD = "modular-848f60da2333", "copy-f03ab9bde9bb", "bitwise-7b94da0
 
 @pytest.fixture
 def listed(call, runs_folder):
-    shutil.copytree(RELEASED, runs_folder)
+    shutil.copytree(RELEASED, runs_folder, ignore=shutil.ignore_patterns("shift*", "modular-d*"))
     shutil.copy(runs_folder / "pretrained" / f"{RECORD}.json", runs_folder / "pretrained" / f"{RECORD}-2.json")
     return lambda: {row["key"]: row for row in json.loads(call("runs --json")[1])}
 
@@ -60,6 +61,7 @@ def test_only_the_users_own_are_removed(listed, call, runs_folder, tmp_path):
 def test_a_parents_copy_goes_with_its_last_child(call, tiny, runs_folder):
     parent = get_run(tiny.set(steps=2))
     first, second = (get_run(start_from(parent).set(seed=seed)) for seed in (0, 1))
+    Job.of(first.config).hand_over()  # as for a sweep's workers
     call("rm", parent.key, first.key)
     assert len(list(runs_folder.glob(".parents/*"))) == 1
     call("rm", second.key)

@@ -4,13 +4,11 @@ import csv
 import json
 import shutil
 import sys
-from pathlib import Path
 
 import pytest
 import torch
 
-from grokking_book import core, errors, lookup
-from grokking_book.core import userfile
+from grokking_book import core, lookup
 from grokking_book.sweep import read_sweep
 
 TASK = """
@@ -54,7 +52,6 @@ def train(call, more=""):
 def forget():
     """As in a new process."""
     del core.TaskConfig.kinds["shift"]
-    userfile._execute.cache_clear()
 
 
 def test_it_trains_shows_and_predicts(call):
@@ -65,13 +62,10 @@ def test_it_trains_shows_and_predicts(call):
     assert "Line 1: '5'" in call("predict mine.py:RUN", stdin=b"5")[2]
 
 
-@pytest.mark.parametrize("noted", [True, False])
-def test_its_run_gives_metrics_and_weights_and_imports_nothing(call, noted):
+def test_its_run_gives_metrics_and_weights_and_imports_nothing(call):
     made = train(call)
     weights = core.Run.open(made["path"]).model().state_dict()
     forget()
-    if not noted:  # as version 0.1 left it
-        Path(made["path"], "task.json").unlink()
     run = lookup.open_run(made["key"])
     assert (run.key, run.metrics, run.main_metric) == (made["key"], made["metrics"], "accuracy")
     torch.testing.assert_close(run.model().state_dict(), weights, rtol=0, atol=0)
@@ -87,25 +81,6 @@ def test_a_run_opens_after_its_task_has_gained_a_setting(call, file):
     made = train(call)
     file.write_text(TASK.replace("by: int = 1", "by: int = 1\n    noise: float = 0"), encoding="utf-8")
     assert train(call)["key"] != made["key"] == core.Run.open(made["path"]).key
-
-
-def test_changed_code_gets_a_notice_until_the_run_is_trained_again(call, file):
-    train(call)
-    file.write_text(f"{TASK}\n# A comment.\n", encoding="utf-8")
-    assert "has changed" not in call("show mine.py:RUN")[2]
-    file.write_text(TASK.replace("tokens + self.by", "tokens - self.by"), encoding="utf-8")
-    assert "mine.py has changed" in call("train mine.py:RUN")[2]
-    train(call, "--fresh")
-    errors.notice.cache_clear()
-    assert "has changed" not in call("show mine.py:RUN")[2]
-
-
-def test_fresh_does_not_resume_what_earlier_code_began(call, file):
-    core.get_run(lookup.config_of("mine.py:RUN"), callback=lambda row: row["step"] > 0)
-    file.write_text(f"{TASK}\nMORE = 1", encoding="utf-8")
-    said = call("train mine.py:RUN --fresh")[2]
-    assert "Resuming" not in said
-    assert "has changed" not in said
 
 
 @pytest.mark.parametrize(
@@ -156,3 +131,48 @@ def test_another_modular_rule_is_listed_by_its_changes_and_a_chapter_asks_for_it
     assert (row["recipe"], row["changes"]) == (str(file), {"c": 1, "eval_size": 1, "steps": 1, "batch": 2})
     assert f"mine.py:{key}" in call("run 3 --dry-run -p run", key)[2]
     assert call("run 3 --dry-run -p run", f"mine.py:{key}")[1].startswith("0 runs")
+
+
+def test_a_comment_keeps_the_run_and_an_edit_of_the_rule_makes_another_beside_it(call, file):
+    first = train(call)
+    file.write_text(f"{TASK}\n# A comment.\nUNUSED = 1\n", encoding="utf-8")
+    assert train(call) == first
+    file.write_text(TASK.replace("tokens + self.by", "tokens - self.by"), encoding="utf-8")
+    assert train(call, "--fresh")["key"] != first["key"]
+    assert call("predict mine.py:RUN", stdin=b"2")[1].startswith("1 ")
+    for command in ("retrain", "show"):
+        assert call(command, f"mine.py:{first['key']}")[0] != 0
+    file.write_text(TASK, encoding="utf-8")
+    assert train(call) == first
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("(tokens + self.by) % 5)\n", "(tokens + 2) % 5)\n"),  # the batches alone
+        ("torch.arange(4)", "torch.arange(1, 5)"),  # the test's inputs
+        ('"by": self.by', '"by": self.by + final'),  # the last evaluation
+        ("    def batch", "    def loss(self, *given): return 2 * super().loss(*given)\n    def batch"),
+    ],
+    ids=range(4),
+)
+def test_any_edit_that_changes_what_the_task_does_changes_the_key(file, old, new):
+    before = lookup.config_of(f"{file}:RUN").key
+    file.write_text(TASK.replace(old, new), encoding="utf-8")
+    assert lookup.config_of(f"{file}:RUN").key != before
+
+
+def test_a_stopped_run_is_not_resumed_across_an_edit(call, file):
+    core.get_run(lookup.config_of("mine.py:RUN"), callback=lambda row: row["step"] > 0)
+    file.write_text(TASK.replace("tokens + self.by", "tokens - self.by"), encoding="utf-8")
+    assert "Resuming" not in call("train mine.py:RUN")[2]
+
+
+def test_each_file_gets_its_own_neighbour_as_it_is_now(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    for folder, by in (("a", 1), ("b", 2), ("b", 3)):
+        (tmp_path / folder / "lib").mkdir(parents=True, exist_ok=True)
+        (tmp_path / folder / "lib/rules.py").write_text(f"BY = {by}", encoding="utf-8")
+        text = "from lib.rules import BY\n" + TASK.replace("= config.by,", "= BY,")
+        (tmp_path / folder / "task.py").write_text(text, encoding="utf-8")
+        assert core.get_run(lookup.config_of(f"{tmp_path / folder}/task.py:RUN")).metrics["by"] == by

@@ -14,7 +14,8 @@ import pytest
 import torch
 
 from grokking_book import catalogue, lookup
-from grokking_book.core import Run, files, get_run
+from grokking_book.core import Run, get_run
+from grokking_book.core.store import files
 from grokking_book.display.sources import retrain_command
 
 
@@ -174,7 +175,10 @@ def test_make_installs_when_it_must_and_finds_windows_programs(make, tmp_path):
     assert [path.name for path in (tmp_path / "_build/source/book").iterdir()] == ["a.ipynb"]
     make.lines.clear()
     make.main("notebooks", "1", "3")
-    assert [line.partition(" -m ")[2] for line in make.lines] == ["grokking_book.cli.chapters book 1 3"]
+    assert [line.partition("python.exe ")[2] for line in make.lines] == [
+        "-m grokking_book.cli.chapters book 1 3",
+        "book/_ext/generated.py",
+    ]
     os.utime(make.READY, (1, 1))
     make.main("lint")
     assert any("pip install" in line for line in make.lines)

@@ -5,9 +5,9 @@ import pytest
 
 from grokking_book import catalogue, concepts, modular, reasoning
 from grokking_book.core import Run, find_run
-from grokking_book.core.files import plain
-from grokking_book.core.jobs import Job
 from grokking_book.core.store import SHIPPED
+from grokking_book.core.store.files import plain
+from grokking_book.core.store.jobs import Job
 from grokking_book.sweep import read_sweep
 
 

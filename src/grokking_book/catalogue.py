@@ -3,10 +3,10 @@
 from typing import get_args
 
 from . import papers
-from .core.claims import Result
+from .core.book.claims import Result
+from .core.book.study import Paper
 from .core.config import JobConfig, Recipe
 from .core.store import Keep
-from .core.study import Paper
 from .errors import unknown
 
 PAPERS: list[Paper] = [module.PAPER for module in papers.modules()]

@@ -16,10 +16,11 @@ from .concepts import Experiment, Record
 from .concepts.language.records import AGAIN, FOLDER
 from .core import store
 from .core.config import ModelConfig, TrainConfig
-from .core.files import patiently, typed_path
-from .core.jobs import lock_of
-from .core.parents import waiting_room
-from .core.store import Run, task_notes, user_runs
+from .core.store import user_runs
+from .core.store.files import retrying, typed_path
+from .core.store.locks import is_held, lock_of
+from .core.store.parents import waiting_room
+from .core.store.run import START, Run, task_notes
 from .errors import InputError
 from .lookup import look_up
 
@@ -47,11 +48,7 @@ class Entry:
         return self.path.with_name(f"{self.key.removesuffix(AGAIN)}.json" if self.is_record else self.key)
 
     def in_progress(self) -> bool:
-        try:
-            with lock_of(self.job).acquire(timeout=0):
-                return False
-        except OSError as error:  # or else the folder is read-only
-            return isinstance(error, Timeout)
+        return is_held(self.job)
 
     def size(self) -> int:
         total = 0
@@ -156,7 +153,7 @@ def _parents(some: Iterable[Entry]) -> set[str]:
     digests = set()
     for entry in some:
         with suppress(InputError):
-            if (entry.path / store.START).exists() and (parent := Run.open(entry.path).config.parent):
+            if (entry.path / START).exists() and (parent := Run.open(entry.path).config.parent):
                 digests.add(parent.digest)
     return digests
 
@@ -168,5 +165,5 @@ def _delete(path: Path) -> None:
         return
     aside = path.with_name(f".{path.name}.removed")
     shutil.rmtree(aside, ignore_errors=True)
-    patiently(os.rename, path, aside)
+    retrying(os.rename, path, aside)
     shutil.rmtree(aside)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from .core.model import Transformer
-from .core.store import Run
+from .core.store.run import Run
 from .errors import InputError
 
 

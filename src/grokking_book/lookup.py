@@ -5,13 +5,14 @@ import re
 from pathlib import Path
 
 from .catalogue import RECIPES
-from .core import userfile
 from .core.config import JobConfig, Recipe, RunConfig
-from .core.files import typed_path
-from .core.jobs import Job, Stored, with_key
 from .core.model import Transformer
-from .core.runs import Training
-from .core.store import Run
+from .core.store import userfile
+from .core.store.files import typed_path
+from .core.store.jobs import Job, Stored, with_key
+from .core.store.own import identified
+from .core.store.run import Run
+from .core.store.training import Training
 from .errors import InputError, unknown
 from .modular import load_checkpoint
 
@@ -29,18 +30,17 @@ def look_up(name: str, folder: Path = Path()) -> JobConfig | Stored | Path:
         return RECIPES[name].config
     if match := IN_FILE.fullmatch(name):
         return _in_file(folder / typed_path(match[1]), match[2])
-    # Version 0.1 took a sweep's path from the current folder.
-    for path in (folder / typed_path(name), typed_path(name)):
-        if path.suffix == ".py" and path.is_file():
-            raise InputError(f"Say which config in {name} is meant, as in {name}:NAME.")
-        if name and os.path.exists(path):
-            return Run.open(path) if path.is_dir() else path
+    path = folder / typed_path(name)
+    if path.suffix == ".py" and path.is_file():
+        raise InputError(f"Say which config in {name} is meant, as in {name}:NAME.")
+    if name and os.path.exists(path):
+        return Run.open(path) if path.is_dir() else path
     if result := with_key(name):
         return result
     for recipe in RECIPES.values():  # the book prints the keys of some runs that do not ship
         if recipe.config.key == name:
             return recipe.config
-    if path.suffix or len(path.parts) > 1:
+    if path.suffix or len(Path(name).parts) > 1:
         raise InputError(f"{name} does not exist. Give a recipe, a key, a run's folder or a checkpoint file.")
     if re.search(r"-[0-9a-f]*\d[0-9a-f]{4,}$|-[0-9a-f]{12}$", name):
         raise InputError(
@@ -54,7 +54,7 @@ def _in_file(path: Path, name: str) -> JobConfig | Stored:
     values = {name: one.config if isinstance(one, Recipe) else one for name, one in vars(userfile.load(path)).items()}
     configs = {name: value for name, value in values.items() if isinstance(value, RunConfig)}
     if name in configs:
-        return configs[name]
+        return identified(configs[name])
     if name in values:
         raise InputError(f"{name} in {path} is not a RunConfig. Add a line such as: RUN = RunConfig(task=MyConfig())")
     if result := with_key(name):

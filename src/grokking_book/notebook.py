@@ -1,7 +1,6 @@
 """What a chapter needs from the notebook that it runs in."""
 
 import ast
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +10,17 @@ from .lookup import look_up
 INJECTED = "# Parameters\n"  # how papermill starts the cell that it adds
 
 
-def parameters(**values: Any) -> dict[str, Any]:
-    """A chapter's parameters, once it is sure that papermill was given no other name.
+def parameters(scope: dict[str, Any]) -> dict[str, Any]:
+    """A chapter's parameters, from its `globals()`: the variables that its cell of parameters gives a type.
 
-    papermill itself only warns of a misspelt name, and then runs the chapter with the default.
+    papermill itself only warns of a misspelt name, and then runs the chapter with the default. This refuses it.
     """
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    for cell in shell.user_ns.get("In", ()) if shell else ():
+    names = scope.setdefault("_parameters", list(scope["__annotations__"]))  # a later cell may give more types
+    values = {name: scope[name] for name in names}
+    for cell in scope.get("In", ()):
         for line in ast.parse(cell).body if cell.startswith(INJECTED) else ():
-            if isinstance(line, ast.Assign) and (name := ast.unparse(line.targets[0])) not in values:
+            name = ast.unparse(line.targets[0]) if isinstance(line, ast.Assign) else ""
+            if name and name not in values and not name.startswith("PAPERMILL_"):
                 raise unknown("parameter", name, values)
     if "run" in values:
         values |= _model_named(values.pop("run"))

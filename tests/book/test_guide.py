@@ -1,6 +1,7 @@
 import re
 import runpy
 import sys
+from importlib.machinery import ModuleSpec
 from unittest.mock import MagicMock
 
 import pytest
@@ -10,7 +11,7 @@ from grokking_book.cli.chapters import BOOK
 from grokking_book.sweep import read_sweep
 
 PAGES = ["../../README.md", "../teachers.md", *sorted(path.name for path in (BOOK / "guide").glob("*.md"))]
-SETTINGS = core.ModelConfig, core.TrainConfig, modular.Stage, *core.TaskConfig.kinds.values()
+SETTINGS = core.ModelConfig, core.TrainConfig, modular.Stage, concepts.Experiment, *core.TaskConfig.kinds.values()
 
 
 def blocks(page, language):
@@ -25,7 +26,7 @@ def example_scope(root, tmp_path, monkeypatch):
     monkeypatch.setenv("GROKKING_BOOK_CHECKPOINT_SECONDS", "")  # set, so that an example's change is undone
     monkeypatch.setattr(core.TaskConfig, "kinds", dict(core.TaskConfig.kinds))
     for name in ("google.colab", "torch.utils.tensorboard"):
-        monkeypatch.setitem(sys.modules, name, MagicMock())
+        monkeypatch.setitem(sys.modules, name, MagicMock(__spec__=ModuleSpec(name, None)))
     get_run = core.get_run
 
     def briefly(config, **options):
@@ -47,14 +48,14 @@ def test_the_sweep_example_is_valid(tmp_path):
     assert len(read_sweep(tmp_path / "grid.yml").configs()) == 18
 
 
-@pytest.mark.parametrize(
-    ("page", "names"),
-    [
-        ("recipes.md", catalogue.RECIPES),
-        ("pretrained.md", concepts.Experiment.model_fields),
-        *(("library.md", kind.model_fields) for kind in SETTINGS),
-    ],
-)
-def test_everything_has_a_row(page, names):
-    text = (BOOK / "guide" / page).read_text(encoding="utf-8")
-    assert [name for name in names if f"| `{name}` |" not in text] == []
+def test_every_recipe_has_a_row():
+    text = (BOOK / "guide/recipes.md").read_text(encoding="utf-8")
+    assert [name for name in catalogue.RECIPES if f"| `{name}` |" not in text] == []
+
+
+def test_the_generated_pages_are_up_to_date_and_list_every_setting_that_can_be_trained():
+    for path, write in runpy.run_path(BOOK / "_ext/generated.py")["PAGES"].items():
+        assert path.read_text(encoding="utf-8") == write(), "run: python book/_ext/generated.py"
+    text = (BOOK / "guide/settings.md").read_text(encoding="utf-8")
+    unlisted = {name for kind in SETTINGS for name in kind.model_fields if f"| `{name}` |" not in text}
+    assert unlisted == {"basis", "sum_skew"}

@@ -6,8 +6,10 @@ import torch
 
 from grokking_book.cli import chapters
 from grokking_book.concepts import LanguageStudy
-from grokking_book.core import InputError, runs
-from grokking_book.core.step import Stepper
+from grokking_book.core import InputError
+from grokking_book.core.machine.learner import Learner
+from grokking_book.core.store import training as runs
+from grokking_book.modular.phases import rows
 
 CHAPTERS = [source for source in chapters.sources() if source.stem[0].isdigit()]
 NOTEBOOKS = {source.stem: chapters.read_source(source) for source in CHAPTERS}
@@ -22,7 +24,8 @@ SETTINGS = {
 
 
 def study_of(stem, **given):
-    scope = chapters.defaults(NOTEBOOKS[stem]) | given
+    declared = chapters.defaults(NOTEBOOKS[stem])
+    scope = declared | given | {"__annotations__": declared}
     exec(next(cell.source for cell in NOTEBOOKS[stem].cells if "check" in cell.metadata.get("tags", ())), scope)
     return scope["study"]
 
@@ -46,10 +49,13 @@ OTHERS = {
     "device": ("cpu", lambda s: s.device == torch.device("cpu")),
     "fresh": ("false", lambda s: s.given.fresh is False),
     "n_seeds": (2, lambda s: [config.seed for config in asked(s).seeded(s.roles[0])] == [0, 1]),
-    "task_counts": ("[4,9]", lambda s: {config.task.n_tasks for [config] in asked(s).grid().values()} == {4, 9}),
-    "alphas": ("[.4, 6e-1]", lambda s: {config.task.alpha for [config] in asked(s).grid().values()} == {0.4, 0.6}),
-    "depths": ("[1,4]", lambda s: [line[8][0].model.depth for line in asked(s).depth_lines().values()] == [1, 4]),
-    "phis": (5, lambda s: [config.task.phi for config in asked(s).line("composition", "phi").values()] == [5, 7.2]),
+    "task_counts": ("[4,9]", lambda s: {config.task.n_tasks for [config] in s.configs("cell_grid").values()} == {4, 9}),
+    "alphas": (
+        "[.4, 6e-1]",
+        lambda s: {config.task.alpha for [config] in s.configs("cell_grid").values()} == {0.4, 0.6},
+    ),
+    "depths": ("[1,4]", lambda s: [line[8][0].model.depth for line in rows(s.configs("depths")).values()] == [1, 4]),
+    "phis": (5, lambda s: [config.task.phi for config, *_ in s.configs("composition phi").values()] == [5, 7.2]),
     "model": ("a/b", lambda s: first(s).model == "a/b"),
     "family": ("bitwise", lambda s: first(s).family == "bitwise"),
     "shots": ("[1,4]", lambda s: first(s).shots == (1, 4)),
@@ -68,9 +74,10 @@ def test_a_parameter_changes_what_it_says(stem, name, authors_file):
     elif name == "checkpoint":
         assert study_of(stem, checkpoint=str(authors_file)).subjects("any")[0].p == 11
     elif name == "run":
-        theirs = study_of(stem).single(study_of(stem).replaceable[-1])
+        role = [role for role, model in study_of(stem).models.items() if model.accepts][-1]
+        theirs = study_of(stem).single(role)
         study = study_of(stem, seed=1, run=theirs.key)
-        assert [run.key for run in study.seeded(study.replaceable[-1])] == [theirs.key]
+        assert [run.key for run in study.seeded(role)] == [theirs.key]
         with pytest.raises(InputError, match="is a bitwise run"):
             study_of(stem, run="bitwise")
         with pytest.raises(InputError, match="steps cannot apply"):
@@ -103,7 +110,8 @@ def test_papermill_lists_every_parameter_and_the_check_gets_them_all(source):
     listed = papermill.inspect_notebook(source.with_suffix(".ipynb"))
     assert {"scale", "seed", "device", "fresh"} <= declared.keys() == listed.keys()
     assert all(parameter["help"] for parameter in listed.values())
-    assert set(study_of(source.stem).given.model_fields_set) == declared.keys()
+    study = study_of(source.stem)
+    assert declared.keys() - set(study.settings) <= study.given.model_fields_set <= declared.keys()
 
 
 @pytest.mark.parametrize("stem", NOTEBOOKS)
@@ -111,7 +119,7 @@ def test_the_papers_scale_states_its_cost_before_any_work(stem, monkeypatch, cap
     def stop(*arguments, **options):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(runs, "Trainer", stop)
+    monkeypatch.setattr(runs, "Recorder", stop)
     monkeypatch.setattr("grokking_book.concepts.language.records.measure", stop)
     study = study_of(stem, scale="paper")
     start = study.records if isinstance(study, LanguageStudy) else lambda: study.single(study.roles[0])
@@ -121,11 +129,11 @@ def test_the_papers_scale_states_its_cost_before_any_work(stem, monkeypatch, cap
 
 
 @pytest.mark.slow
-def test_every_model_of_the_papers_scale_takes_steps():
+def test_every_model_of_the_papers_scale_takes_steps(take):
     """At full size but for the batch, since one of the paper's batches takes a processor most of a minute."""
     studies = [study_of(stem, scale="paper") for stem in NOTEBOOKS]
     for config in {study.config(role).set(batch=4, warmup=0) for study in studies for role in study.roles}:
-        stepper = Stepper(config, torch.device("cpu"))
-        before = stepper.model.embed.weight.clone()
-        assert torch.stack([stepper(step, stepper.task.stages) for step in range(2)]).isfinite().all()
-        assert not torch.equal(before, stepper.model.embed.weight)
+        learner = Learner(config, torch.device("cpu"))
+        before = learner.model.embed.weight.clone()
+        assert torch.stack([take(learner, step, learner.task.stages).recent[0] for step in range(2)]).isfinite().all()
+        assert not torch.equal(before, learner.model.embed.weight)

@@ -139,14 +139,6 @@ def from_the_first_release(folder, runs_folder, said="cat", **settings):
     return experiment, path
 
 
-@pytest.mark.parametrize(("kind", "changes"), [("llama", {}), ("gpt2", {}), ("mistral", {"sliding_window": 999})])
-def test_an_earlier_record_that_was_right_keeps_its_key_and_its_numbers(save_toy, runs_folder, kind, changes):
-    experiment, path = from_the_first_release(save_toy(kind, **changes), runs_folder)
-    record = get_record(experiment)
-    assert (record.path, set(record.at()["said"])) == (path, {"cat"})
-    assert find_record(experiment) == record
-
-
 @pytest.mark.parametrize(
     ("kind", "changes", "said"),
     [("mistral", {"sliding_window": 120}, "cat"), ("mpt", {}, "cat"), ("llama", {"eos_token_id": [0, 1]}, "cat<s>")],

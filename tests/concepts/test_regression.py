@@ -12,7 +12,7 @@ from grokking_book.concepts import RegressionConfig, curves, encoding, mixture, 
 from grokking_book.core import InputError, get_run
 from grokking_book.core.activations import hooks
 from grokking_book.core.optim import learning_rate
-from grokking_book.core.step import initial_model
+from grokking_book.core.train import initial_model
 
 PAPER = RegressionConfig()
 TEST = mixture.held_out(PAPER)

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from grokking_book.core import get_run, train
-from grokking_book.core.step import Stepper
+from grokking_book.core.store import recorder
 
 
 @pytest.mark.parametrize(
@@ -14,18 +14,18 @@ from grokking_book.core.step import Stepper
 )
 def test_checkpoints_are_spaced_by_their_cost_or_by_choice(tiny, monkeypatch, write_seconds, least, steps_saved):
     """On a pretend clock, by which a step takes just over five seconds."""
-    clock, saved, step, write = [], [], Stepper.__call__, train.write_tensors
+    clock, saved, step, write = [], [], train.reseed, recorder.write_tensors
 
     def slow_write(path, tensors, notes=None):
-        if path.name == train.CHECKPOINT:
+        if path.name == recorder.CHECKPOINT:
             clock.append(write_seconds)
             saved.append(notes["step"])
         write(path, tensors, notes)
 
     monkeypatch.setenv("GROKKING_BOOK_CHECKPOINT_SECONDS", least)
-    monkeypatch.setattr(Stepper, "__call__", lambda *given: clock.append(5.01) or step(*given))
-    monkeypatch.setattr(train, "write_tensors", slow_write)
-    monkeypatch.setattr(train, "time", SimpleNamespace(**vars(time) | {"monotonic": lambda: sum(clock)}))
+    monkeypatch.setattr(train, "reseed", lambda *given: clock.append(5.01) or step(*given))
+    monkeypatch.setattr(recorder, "write_tensors", slow_write)
+    monkeypatch.setattr(recorder, "time", SimpleNamespace(**vars(time) | {"monotonic": lambda: sum(clock)}))
     get_run(tiny)
     assert saved == list(steps_saved)
     assert len(saved) * write_seconds < 0.02 * sum(clock)
@@ -37,7 +37,7 @@ def test_a_run_resumes_from_what_a_lost_machine_left_on_a_drive(tiny, runs_folde
     get_run(tiny, callback=lambda row: row["step"] == 30)
     whole = get_run(tiny, callback=lambda row: shutil.copytree(runs_folder, drive))  # at the last evaluation
     assert list(drive.glob(".locks/*"))
-    (drive / f"{tiny.key}.partial" / f".{train.CHECKPOINT}.123").write_bytes(b"half")
+    (drive / f"{tiny.key}.partial" / f".{recorder.CHECKPOINT}.123").write_bytes(b"half")
     monkeypatch.setenv("GROKKING_BOOK_RUNS", str(drive))
     resumed = get_run(tiny)
     assert resumed.path.parent == drive

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from grokking_book import catalogue, modular
 from grokking_book.core import InputError, ModelConfig, RunConfig, TaskConfig, get_run
-from grokking_book.core.yamlfile import parse_value
+from grokking_book.yamlfile import parse_value
 
 QUICK = modular.RECIPES["modular-quick"].config
 

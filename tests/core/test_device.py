@@ -8,9 +8,10 @@ import pytest
 import torch
 
 from grokking_book import catalogue, modular
-from grokking_book.core import DivergedError, InputError, cost, device, get_run
-from grokking_book.core.files import read_notes
-from grokking_book.core.step import Stepper
+from grokking_book.core import DivergedError, InputError, get_run
+from grokking_book.core.machine import cost, device
+from grokking_book.core.machine.learner import Learner
+from grokking_book.core.store.files import read_notes
 
 CPU, CUDA = torch.device("cpu"), torch.device("cuda")
 GPU = os.environ.get("GROKKING_BOOK_TEST_DEVICE", "cuda")  # the CPU, when the GPU's steps are rehearsed
@@ -21,7 +22,6 @@ def defaults(monkeypatch):
     """The flags write these variables, so they are put back after each test."""
     monkeypatch.setenv("GROKKING_BOOK_PRECISION", "")
     monkeypatch.setenv("GROKKING_BOOK_COMPILE", "")
-    monkeypatch.setenv("GROKKING_BOOK_REPLAY", "")
     yield
     device.cuda_fault.cache_clear()
 
@@ -105,10 +105,9 @@ def test_the_estimate_is_for_the_precision_that_will_train(monkeypatch):
     [
         ("train modular --precision half", "PRECISION", "'half'"),
         ("bench --precision half", "PRECISION", "'half'"),
-        ("bench modular-depp", "PRECISION", "modular-deep"),
+        ("bench modular-quik", "PRECISION", "modular-quick"),
         ("train modular --fresh", "PRECISION", "GROKKING_BOOK_PRECISION"),
         ("train modular --fresh", "COMPILE", "1 or 0"),
-        ("train modular --fresh", "REPLAY", "1 or 0"),
         ("train modular --fresh", "CHECKPOINT_SECONDS", "whole number"),
     ],
 )
@@ -122,32 +121,32 @@ def test_a_bad_choice_is_refused(call, monkeypatch, line, variable, message):
 @pytest.mark.usefixtures("float16")
 class TestFloat16:
     @pytest.mark.parametrize("optimizer", ["muon", "adamw"])
-    def test_it_follows_float32_even_where_unscaled_gradients_would_vanish(self, tiny, optimizer, monkeypatch):
+    def test_it_follows_float32_even_where_unscaled_gradients_would_vanish(self, take, tiny, optimizer, monkeypatch):
         def moved(precision, scaled=True):
             monkeypatch.setenv("GROKKING_BOOK_PRECISION", precision)
-            stepper = Stepper(tiny.set(optimizer=optimizer, weight_decay=0, curriculum_decay=0), CPU)
-            before, loss = flat(stepper.model.parameters()), stepper.task.loss
-            stepper.task.loss = lambda outputs, batch: 1e-5 * loss(outputs, batch)
+            learner = Learner(tiny.set(optimizer=optimizer, weight_decay=0, curriculum_decay=0), CPU)
+            before, loss = flat(learner.model.parameters()), learner.task.loss
+            learner.task.loss = lambda outputs, batch: 1e-5 * loss(outputs, batch)
             if not scaled:
-                stepper.scaler = torch.amp.GradScaler("cpu", enabled=False)
+                learner.scaler = learner.optimizer.scaler = torch.amp.GradScaler("cpu", enabled=False)
             for step in range(3):
-                stepper(step, 0)
-            return flat(stepper.model.parameters()) - before
+                take(learner, step, 0)
+            return flat(learner.model.parameters()) - before
 
         exact = moved("float32")
         errors = [(moved("float16", scaled) - exact).norm() / exact.norm() for scaled in (True, False)]
         assert 0 < errors[0] < 0.1 < errors[1]
 
-    def test_a_step_that_overflows_changes_nothing_but_the_scale(self, tiny):
-        stepper = Stepper(tiny, CPU)
-        stepper(0, 0)
-        before = flat([*stepper.model.parameters(), *stepper.optimizer.state().values()])
-        assert all(momentum.any() for momentum in stepper.optimizer.momentum.values())
-        stepper.scaler.update(2.0**40)
-        assert stepper(1, 0).isfinite().all()
-        assert torch.equal(before, flat([*stepper.model.parameters(), *stepper.optimizer.state().values()]))
-        assert stepper.scaler.get_scale() == 2.0**39
-        assert all(weight.grad is None for weight in stepper.model.parameters())
+    def test_a_step_that_overflows_changes_nothing_but_the_scale(self, take, tiny):
+        learner = Learner(tiny, CPU)
+        take(learner, 0, 0)
+        before = flat([*learner.model.parameters(), *learner.optimizer.state().values()])
+        assert all(momentum.any() for momentum in learner.optimizer.momentum.values())
+        learner.scaler.update(2.0**40)
+        assert take(learner, 1, 0).recent[0].isfinite().all()
+        assert torch.equal(before, flat([*learner.model.parameters(), *learner.optimizer.state().values()]))
+        assert learner.scaler.get_scale() == 2.0**39
+        assert all(weight.grad is None for weight in learner.model.parameters())
 
     def test_a_run_resumes_exactly_while_the_scale_rises_and_falls(self, tiny, monkeypatch):
         usual, scales = torch.amp.GradScaler, []
@@ -178,7 +177,7 @@ class TestFloat16:
         monkeypatch.setenv("GROKKING_BOOK_PRECISION", order[0])
         assert not get_run(config, callback=lambda row: row["step"] == 2).finished
         monkeypatch.setenv("GROKKING_BOOK_PRECISION", order[1])
-        assert get_run(config).provenance["precision"] == order[1]
+        assert get_run(config).provenance["precision"] == "+".join(order)
 
     def test_gradients_that_are_never_finite_stop_the_run(self, tiny, monkeypatch):
         monkeypatch.setattr(modular.ModularTask, "loss", lambda self, outputs, batch: (0 * outputs).sqrt().sum())
@@ -201,18 +200,18 @@ class TestCompiling:
         torch.compiler.reset()
 
     def test_it_is_off_however_long_the_run(self, tiny):
-        assert not Stepper(tiny.set(steps=10**6), CPU).compiled
+        assert not Learner(tiny.set(steps=10**6), CPU).compiled
 
-    def test_each_length_is_compiled_once_and_none_counts_against_the_limit(self, tiny, backend, monkeypatch):
+    def test_each_length_is_compiled_once_and_none_counts_against_the_limit(self, take, tiny, backend, monkeypatch):
         stages = [{"examples": 3}, {"examples": 3, "lines": 1}, {"examples": 4}]
         config, graphs = tiny.set(depth=1, curriculum=stages), []
-        eager = Stepper(config, CPU)
+        eager = Learner(config, CPU)
         backend(lambda graph, inputs: graphs.append(graph) or graph)
         monkeypatch.setenv("GROKKING_BOOK_COMPILE", "1")
-        compiled = Stepper(config, CPU)
+        compiled = Learner(config, CPU)
         with torch._dynamo.config.patch(recompile_limit=1):
             for step in range(8):
-                torch.testing.assert_close(compiled(step, step // 2), eager(step, step // 2))
+                torch.testing.assert_close(take(compiled, step, step // 2).recent, take(eager, step, step // 2).recent)
         assert compiled.compiled
         assert len(graphs) == 3
 
@@ -254,7 +253,7 @@ class TestOnAGpu:
         here, there = (modular.predict(run.model(device=name), run.task.sequences("ood_test")) for name in ("cpu", GPU))
         torch.testing.assert_close(here, there, atol=1e-3, rtol=1e-3)
 
-    @pytest.fixture(params=["PRECISION=auto", "PRECISION=float16", "REPLAY=1"])
+    @pytest.fixture(params=["PRECISION=auto", "PRECISION=float16"])
     def each_way(self, request, monkeypatch):
         monkeypatch.setenv(*f"GROKKING_BOOK_{request.param}".split("="))
 
@@ -271,13 +270,13 @@ class TestOnAGpu:
         assert run.metrics["ood_test/matchable"] >= 0.95
 
     @pytest.mark.parametrize("name", catalogue.RECIPES)
-    def test_a_step_never_makes_the_host_wait(self, name, monkeypatch):
+    def test_a_step_never_makes_the_host_wait(self, take, name, monkeypatch):
         monkeypatch.setenv("GROKKING_BOOK_PRECISION", "float32")  # float16 must wait, to learn of an overflow
-        stepper = Stepper(catalogue.RECIPES[name].config, CUDA)
-        stepper(0, 0)
+        learner = Learner(catalogue.RECIPES[name].config, CUDA)
+        take(learner, 0, 0)
         torch.cuda.set_sync_debug_mode("error")
         try:
-            reports = [stepper(1, stage) for stage in range(stepper.task.stages + 1)]
+            reports = [take(learner, 1, stage).recent[0] for stage in range(learner.task.stages + 1)]
         finally:
             torch.cuda.set_sync_debug_mode("default")
         assert torch.stack(reports).isfinite().all()

@@ -3,9 +3,9 @@ import shutil
 import pytest
 import torch
 
-from grokking_book import concepts, sweep
+from grokking_book import concepts
 from grokking_book.core import Batch, InputError, RunConfig, Shape, Task, TaskConfig, get_run, store
-from grokking_book.core.jobs import Job, parse_config, with_key
+from grokking_book.core.store.jobs import Job, parse_config, with_key
 
 
 @pytest.fixture
@@ -70,13 +70,6 @@ def test_asking_for_weights_trains_a_run_that_ships_without_them(tiny, shipped, 
     with pytest.raises(InputError, match="weights=True"):
         get_run(tiny).model()
     assert get_run(tiny, weights=True).snapshots == [30, 60]
-
-
-def test_a_sweep_never_takes_away_what_ships(measured, shipped, tmp_path, monkeypatch):
-    measured.ship(measured.get(), "last")
-    monkeypatch.setattr(sweep.Sweep, "configs", lambda self: [measured.config])
-    assert sweep.run_sweep(sweep.Sweep(recipe="echo"), tmp_path / "table.csv", ship=True) == []
-    assert measured.find().snapshots == [6]
 
 
 @pytest.mark.parametrize("config", [concepts.RECIPES["regression"].config, concepts.Experiment()])

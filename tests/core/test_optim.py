@@ -3,9 +3,10 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from grokking_book.core import TrainConfig
-from grokking_book.core.cost import step_flops
+from grokking_book.core.machine.cost import batch_flops
+from grokking_book.core.machine.learner import Learner
 from grokking_book.core.optim import Optimizer, learning_rate, orthogonalise
-from grokking_book.core.step import Stepper, initial_model
+from grokking_book.core.train import initial_model
 
 
 def test_orthogonalising_keeps_directions_and_evens_their_sizes():
@@ -45,11 +46,11 @@ def test_schedules(schedule, half_way, end):
 @pytest.mark.parametrize(
     "changes", [{}, {"mlp": "relu", "depth": 3, "optimizer": "adamw"}, {"mlp": "none", "loops": 2}]
 )
-def test_the_operation_count_is_pytorchs_less_the_masked_half_of_attention(tiny, changes):
+def test_the_operation_count_is_pytorchs_less_the_masked_half_of_attention(tiny, changes, take):
     config = tiny.set(**changes)
-    stepper = Stepper(config, torch.device("cpu"))
+    learner = Learner(config, torch.device("cpu"))
     with FlopCounterMode(display=False) as counter:
-        stepper(0, stepper.task.stages)
-    length, model = stepper.task.shape.context, config.model
+        batch = take(learner, 0, learner.task.stages).batch
+    length, model = learner.task.shape.context, config.model
     masked = 6 * config.train.batch * ((model.layers - 1) * length + config.task.examples) * length * model.width
-    assert counter.get_total_flops() == step_flops(config) + masked
+    assert counter.get_total_flops() == batch_flops(config, learner.task, batch) + masked

@@ -5,7 +5,8 @@ import pytest
 import torch
 
 from grokking_book.core import InputError, Run, get_run, start_from
-from grokking_book.core.step import Stepper
+from grokking_book.core.machine.learner import Learner
+from grokking_book.core.store import parents
 
 EASY = [{"lines": 1, "gate": 0}]
 
@@ -19,14 +20,14 @@ def same(one, other):
     return all(map(torch.equal, one.parameters(), other.parameters()))
 
 
-def test_a_run_starts_from_its_parents_weights_on_new_batches(parent):
+def test_a_run_starts_from_its_parents_weights_on_new_batches(parent, take):
     child = get_run(start_from(parent).set(steps=5))
     assert same(child.model(0), parent.model())
     assert not same(child.model(), parent.model())
     assert child.key != parent.config.set(steps=5).key
     assert child.row()["parent"] == Run.open(child.path).config.parent.key == parent.key
-    ours, theirs = (Stepper(run.config, torch.device("cpu")) for run in (child, parent))
-    assert torch.equal(ours.batch(0, 1).inputs, theirs.batch(30, 1).inputs)
+    ours, theirs = (Learner(run.config.set(steps=40), torch.device("cpu")) for run in (child, parent))
+    assert torch.equal(take(ours, 0, 1).batch.inputs, take(theirs, 30, 1).batch.inputs)
     grandchild = get_run(start_from(child))
     assert grandchild.lineage() == [(run.key, run.history) for run in (parent, child, grandchild)]
     assert grandchild.config.earlier_steps == 35
@@ -51,10 +52,10 @@ def test_another_shape_is_refused_by_name(parent, change, message):
         get_run(start_from(parent).set(**change))
 
 
-def test_a_run_outlives_its_parent(parent, runs_folder):
+def test_a_run_outlives_its_parent(parent):
     child = get_run(start_from(parent).set(steps=5))
     shutil.rmtree(parent.path)
-    shutil.rmtree(runs_folder / ".parents")
+    parents.KEPT.clear()  # as in a new process
     assert get_run(child.config, fresh=True).lineage() == [(parent.key, parent.history), (child.key, child.history)]
     with pytest.raises(InputError, match=f"--from {parent.key}"):
         get_run(child.config.set(seed=1))

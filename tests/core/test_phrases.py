@@ -1,6 +1,6 @@
 from math import inf, nan
 
-from grokking_book.core.phrases import factor, in_turn, when
+from grokking_book.core.book.phrases import factor, in_turn, when
 
 
 def test_a_time_is_a_range_and_one_that_never_came_is_in_words():

@@ -1,14 +1,18 @@
+import errno
 import json
 import os
 import random
 import shutil
+import sys
+from unittest.mock import Mock
 
 import pytest
 
 from grokking_book import modular
 from grokking_book.core import InputError, Run, find_run, get_run, store
-from grokking_book.core.files import read_tensors, write_bytes, write_tensors
-from grokking_book.core.jobs import Job
+from grokking_book.core.store.files import read_tensors, write_bytes, write_tensors
+from grokking_book.core.store.jobs import Job, with_key
+from grokking_book.core.store.run import snapshot_path
 
 
 def test_a_shipped_run_comes_first_and_a_changed_one_is_not_found():
@@ -94,7 +98,7 @@ def test_an_edited_file_is_named_and_fresh_repairs_it(tiny, name, changes):
 
 def test_weights_that_are_cut_short_or_nan_do_not_pass_for_a_finished_run(tiny):
     run = get_run(tiny)
-    path = store.snapshot_path(run.path, 30)
+    path = snapshot_path(run.path, 30)
     write_tensors(path, {name: value * float("nan") for name, value in read_tensors(path)[0].items()})
     with pytest.raises(InputError, match=r"30\.safetensors.*NaN"):
         run.model(30)
@@ -156,3 +160,77 @@ def test_two_processes_that_want_one_run_train_it_once(command, tiny_settings):
     (one, said), (other, also) = (process.communicate() for process in processes)
     assert json.loads(one) == json.loads(other)
     assert (said + also).count("Training ") == 1
+
+
+def test_one_flipped_bit_in_the_weights_is_refused(tiny):
+    path = snapshot_path(get_run(tiny).path, 60)
+    content = bytearray(path.read_bytes())
+    content[-1] ^= 0x80
+    path.write_bytes(content)
+    with pytest.raises(InputError, match=r"60\.safetensors.*checksum"):
+        get_run(tiny).model()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="makes a link")
+def test_retraining_keeps_the_users_own_files_also_through_a_link(tiny, tmp_path):
+    folder = get_run(tiny).path
+    (folder / "weights/notes.txt").write_text("what I found")
+    folder.symlink_to(folder.rename(tmp_path / "elsewhere"))
+    for _ in range(2):
+        assert (get_run(tiny, fresh=True).path / "weights/notes.txt").read_text() == "what I found"
+    assert Run.open(tmp_path / "elsewhere").snapshots == [30, 60]
+
+
+def test_fresh_starts_over_unless_it_began_the_run_itself_in_this_precision(tiny, monkeypatch, capsys):
+    def resumes(**options):
+        get_run(tiny, callback=lambda row: row["step"] == 30, **options)
+        capsys.readouterr()
+        monkeypatch.setenv("GROKKING_BOOK_PRECISION", "bfloat16")
+        assert get_run(tiny, fresh=True).provenance["precision"] == "bfloat16"
+        return "Resuming" in capsys.readouterr().err
+
+    monkeypatch.setenv("GROKKING_BOOK_PRECISION", "bfloat16")
+    assert not resumes()
+    assert resumes(fresh=True)
+    monkeypatch.setenv("GROKKING_BOOK_PRECISION", "float32")
+    assert not resumes(fresh=True)
+
+
+def test_a_key_opens_the_retrained_run_and_a_config_the_shipped_one(tiny, tmp_path, monkeypatch):
+    monkeypatch.setattr(store, "SHIPPED", tmp_path / "shipped")
+    Job.of(tiny).ship(own := get_run(tiny), "last")
+    assert (with_key(tiny.key).path, find_run(tiny).path.parent) == (own.path, store.SHIPPED)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="uses flock")
+def test_a_disk_without_locks_trains_and_a_marker_on_it_blocks_nothing(tiny, runs_folder, monkeypatch):
+    import fcntl
+
+    def flock(file, how, usual=fcntl.flock):
+        if os.path.realpath(f"/dev/fd/{file if isinstance(file, int) else file.fileno()}").startswith(str(runs_folder)):
+            raise OSError(errno.ENOLCK, "No locks available")
+        usual(file, how)
+
+    write_bytes(runs_folder / ".locks" / tiny.key, b"1\nanother-node\n")
+    monkeypatch.setattr(fcntl, "flock", flock)
+    assert get_run(tiny).finished
+
+
+def test_a_full_disk_and_a_lack_of_memory_are_named(tiny, runs_folder, monkeypatch):
+    def fail(error):
+        return Mock(side_effect=error)
+
+    with monkeypatch.context() as patched:
+        patched.setattr(os, "fsync", fail(OSError(errno.ENOSPC, "No space left on device")))
+        with pytest.raises(OSError, match="No space") as caught:
+            get_run(tiny)
+    assert caught.value.filename.startswith(str(runs_folder))
+    monkeypatch.setattr(modular.ModularTask, "loss", fail(RuntimeError("DefaultCPUAllocator: can't allocate memory")))
+    with pytest.raises(InputError, match="ran out of memory"):
+        get_run(tiny)
+
+
+def test_a_long_run_on_colabs_own_disk_is_warned_of_first(tiny, monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "google.colab", Mock())
+    get_run(tiny.set(steps=10**7), callback=lambda row: True)
+    assert "Colab's disk goes with its runtime" in capsys.readouterr().err

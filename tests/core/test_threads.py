@@ -7,7 +7,8 @@ from types import SimpleNamespace
 import pytest
 import torch
 
-from grokking_book.core import get_run, threads
+from grokking_book.core import get_run
+from grokking_book.core.machine import threads
 
 CPU = torch.device("cpu")
 

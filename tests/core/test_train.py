@@ -9,9 +9,11 @@ import pytest
 import torch
 
 from grokking_book import catalogue, modular
-from grokking_book.core import DivergedError, InputError, cost, get_run, train
-from grokking_book.core.files import read_tensors, write_tensors
-from grokking_book.core.step import Stepper
+from grokking_book.core import DivergedError, InputError, get_run, train
+from grokking_book.core.machine import cost
+from grokking_book.core.machine.learner import Learner
+from grokking_book.core.store import recorder
+from grokking_book.core.store.files import read_tensors, write_tensors
 
 
 def same_weights(one, other):
@@ -35,17 +37,17 @@ def test_an_interrupted_run_resumes_exactly(tiny, changes, monkeypatch, capsys):
     config = tiny.set(steps=150, **changes)
     whole = get_run(config)
     weights = whole.model()
-    step = Stepper.__call__
+    reseed = train.reseed
 
-    def interrupt(self, number, stage):
+    def interrupt(generator, config, number):
         if number == 110:
             raise KeyboardInterrupt
-        return step(self, number, stage)
+        reseed(generator, config, number)
 
     with monkeypatch.context() as patched:
-        patched.setattr(train, "CHECKPOINT_SECONDS", 0)
-        patched.setattr(train, "CHECKPOINT_SHARE", torch.inf)
-        patched.setattr(Stepper, "__call__", interrupt)
+        patched.setattr(recorder, "CHECKPOINT_SECONDS", 0)
+        patched.setattr(recorder, "CHECKPOINT_SHARE", torch.inf)
+        patched.setattr(train, "reseed", interrupt)
         with pytest.raises(KeyboardInterrupt):
             get_run(config, fresh=True)
     assert get_run(config).history == whole.history, "the earlier run must survive a failed retraining"
@@ -56,18 +58,18 @@ def test_an_interrupted_run_resumes_exactly(tiny, changes, monkeypatch, capsys):
 
 
 def test_slow_steps_are_saved_by_the_clock_and_a_stage_is_still_judged_on_all_its_steps(tiny, monkeypatch, capsys):
-    config, step, scores, taken = tiny.set(steps=30, curriculum=[{"lines": 1}]), Stepper.__call__, [], []
+    config, step, scores, taken = tiny.set(steps=30, curriculum=[{"lines": 1}]), train.reseed, [], []
 
-    def a_second_each(self, number, stage):
+    def a_second_each(generator, config, number):
         taken.append(number)
         if len(taken) == 24:
             raise KeyboardInterrupt
-        return step(self, number, stage)
+        step(generator, config, number)
 
     monkeypatch.setattr(modular.ModularTask, "passed", lambda self, stage, score, progress: scores.append(score))
     whole = get_run(config)
-    monkeypatch.setattr(Stepper, "__call__", a_second_each)
-    monkeypatch.setattr(train, "time", SimpleNamespace(**vars(time) | {"monotonic": lambda: len(taken)}))
+    monkeypatch.setattr(train, "reseed", a_second_each)
+    monkeypatch.setattr(recorder, "time", SimpleNamespace(**vars(time) | {"monotonic": lambda: len(taken)}))
     with pytest.raises(KeyboardInterrupt):
         get_run(config, fresh=True)
     assert get_run(config, fresh=True).history == whole.history
@@ -94,7 +96,7 @@ def test_training_works_with_gradients_off_and_leaves_them_off(tiny, mode):
 )
 def test_what_cannot_fit_in_memory_is_refused_with_its_size(recipe, changes, message, monkeypatch, runs_folder):
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=16e9))
-    monkeypatch.setattr(train.Trainer, "__init__", None)
+    monkeypatch.setattr(recorder.Recorder, "__init__", None)
     with pytest.raises(InputError, match=message):
         get_run(catalogue.RECIPES[recipe].config.set(**changes), device="cpu")
     assert not runs_folder.exists()
@@ -104,8 +106,10 @@ def test_what_cannot_fit_in_memory_is_refused_with_its_size(recipe, changes, mes
 @pytest.mark.parametrize("changes", [{}, {"name_sharing": 2, "end_token": True}])
 def test_a_worlds_outline_gives_about_its_cost(name, changes):
     config = catalogue.RECIPES[name].config.set(**changes)
-    rough = cost.model_flops(config, *cost.sizes(config.task)) + cost.optimizer_flops(config)
-    assert rough == pytest.approx(cost.step_flops(config), rel=0.2)
+    task = config.task.build()
+    rough = cost.model_flops(config, *cost.sizes(config)) + cost.optimizer_flops(config)
+    batch = task.batch(config.train.batch, 0, torch.Generator())
+    assert rough == pytest.approx(cost.batch_flops(config, task, batch), rel=0.2)
 
 
 def test_divergence_stops_the_run_and_keeps_good_weights(tiny, runs_folder):
@@ -119,8 +123,8 @@ def test_divergence_stops_the_run_and_keeps_good_weights(tiny, runs_folder):
 @pytest.mark.parametrize("length", [9, None])
 def test_a_truncated_or_foreign_checkpoint_is_named_and_fresh_starts_over(tiny, runs_folder, length):
     folder = runs_folder / f"{tiny.key}.partial"
-    write_tensors(folder / train.CHECKPOINT, {"other": torch.zeros(2)})
-    (folder / train.CHECKPOINT).write_bytes((folder / train.CHECKPOINT).read_bytes()[:length])
+    write_tensors(folder / recorder.CHECKPOINT, {"other": torch.zeros(2)})
+    (folder / recorder.CHECKPOINT).write_bytes((folder / recorder.CHECKPOINT).read_bytes()[:length])
     with pytest.raises(InputError, match=r"checkpoint\.safetensors is missing, truncated"):
         get_run(tiny)
     assert get_run(tiny, fresh=True).metrics["step"] == 60
@@ -141,19 +145,19 @@ def test_headless_progress_is_a_few_lines_on_stderr(tiny, capsys):
 
 
 @pytest.mark.parametrize("name", catalogue.RECIPES)
-def test_a_step_stays_on_its_device_and_never_reads_a_value(name):
+def test_a_step_stays_on_its_device_and_never_reads_a_value(name, take):
     """A meta tensor has no values, so anything that would make the host wait for a GPU fails here."""
-    stepper = Stepper(catalogue.RECIPES[name].config, torch.device("meta"))
-    for stage in range(stepper.task.stages + 1):
-        assert all(part.is_meta for part in stepper.batch(0, stage) if part is not None)
-    assert stepper(0, 0).is_meta
-    assert all(value.is_meta for value in stepper.optimizer.momentum.values())
+    learner = Learner(catalogue.RECIPES[name].config, torch.device("meta"))
+    for stage in range(learner.task.stages + 1):
+        assert all(part.is_meta for part in learner.task.batch(4, stage, learner.generator) if part is not None)
+    assert take(learner, 0, 0).recent[0].is_meta
+    assert all(value.is_meta for value in learner.optimizer.momentum.values())
 
 
-def test_a_step_in_bfloat16_is_close_to_one_in_float32(tiny):
-    full, half = Stepper(tiny, torch.device("cpu")), Stepper(tiny, torch.device("cpu"))
+def test_a_step_in_bfloat16_is_close_to_one_in_float32(tiny, take):
+    full, half = Learner(tiny, torch.device("cpu")), Learner(tiny, torch.device("cpu"))
     half.precision = torch.bfloat16
-    exact, rounded = float(full(0, 0)[0]), float(half(0, 0)[0])
+    exact, rounded = (float(take(one, 0, 0).recent[0][0]) for one in (full, half))
     assert rounded != exact
     assert rounded == pytest.approx(exact, rel=0.02)
 
@@ -165,7 +169,7 @@ def test_modular_quick_learns_and_survives_a_kill(command, until, runs_folder):
     [final] = runs_folder.glob(f"*/weights/{whole['metrics']['step']}.safetensors")
     weights = final.read_bytes()
     process = command("train", "modular-quick", "--fresh", wait=False)
-    until(lambda: any(read_tensors(path)[1]["step"] for path in runs_folder.glob(f"*/{train.CHECKPOINT}")))
+    until(lambda: any(read_tensors(path)[1]["step"] for path in runs_folder.glob(f"*/{recorder.CHECKPOINT}")))
     process.kill()
     process.communicate()
     again = command("train", "modular-quick", "--fresh", "--json")
@@ -191,7 +195,7 @@ def test_memory_does_not_grow_with_steps_or_evaluation_size():
 
 @pytest.mark.slow
 def test_the_model_compiles_whole_and_gives_the_same_outputs(tiny):
-    stepper = Stepper(tiny, torch.device("cpu"))
-    inputs, at = stepper.batch(0, 0).inputs, stepper.task.answers
-    compiled = torch.compile(stepper.model, fullgraph=True, backend="aot_eager")
-    torch.testing.assert_close(compiled(inputs, at), stepper.model(inputs, at))
+    learner = Learner(tiny, torch.device("cpu"))
+    inputs, at = learner.task.batch(8, 0, learner.generator).inputs, learner.task.answers
+    compiled = torch.compile(learner.model, fullgraph=True, backend="aot_eager")
+    torch.testing.assert_close(compiled(inputs, at), learner.model(inputs, at))

@@ -6,7 +6,8 @@ import pytest
 import torch
 
 from grokking_book import display, lookup
-from grokking_book.core import InputError, Run, find_run, get_run, start_from, train
+from grokking_book.core import InputError, Run, find_run, get_run, start_from
+from grokking_book.core.store import recorder
 
 
 @pytest.fixture
@@ -62,7 +63,7 @@ def test_only_a_live_notebook_gets_a_chart_which_is_redrawn_in_place(config, mon
     shown, updates = [], []
     handle = SimpleNamespace(update=updates.append)
     monkeypatch.setattr(IPython.display, "display", lambda image, **_: shown.append(image) or handle)
-    monkeypatch.setattr(train, "in_live_notebook", lambda: live)
+    monkeypatch.setattr(recorder, "in_live_notebook", lambda: live)
     get_run(config)
     assert (len(shown), bool(updates)) == (int(live), live)
 

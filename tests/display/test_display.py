@@ -37,7 +37,7 @@ def test_text_in_an_explorer_stays_text():
 
 
 def test_live_controls_recompute_in_a_live_kernel(monkeypatch):
-    monkeypatch.setattr("grokking_book.core.progress.in_live_notebook", lambda: True)
+    monkeypatch.setattr("grokking_book.core.machine.progress.in_live_notebook", lambda: True)
     asked = []
     widget = display.live(lambda a: asked.append(a), a=(0, 6))
     widget.children[0].value = 5
@@ -70,7 +70,7 @@ def test_a_picture_names_its_runs_and_the_command_makes_them_again(tiny, command
     shown = display.picture("alt")(lambda panels: display.canvas()[0])({"a": [run, modular.Subject("b", run)]})
     [line] = [text for text in Page(shown._repr_html_()).text if text.startswith("grokking-book")]
     assert line == f"grokking-book retrain {tiny.key}"
-    (run.path / "old").touch()
+    run.measurement("embedding")
     again = Run.open(command(*line.split()[1:]).stdout.strip())
-    assert (again.config, (again.path / "old").exists()) == (tiny, False)
+    assert (again.config, again.measurement_path("embedding").exists()) == (tiny, False)
     assert command("retrain", "../runs").returncode == 2

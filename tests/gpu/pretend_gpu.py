@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from grokking_book.core import cost, device
+from grokking_book.core.machine import cost, device
 
 CUDA = torch.device("cuda", 0)
 # These may take tensors from both devices. What they return lies with the first.
@@ -110,12 +110,14 @@ def pretend_gpu():
         "get_device_capability": (6, 0),
         "get_device_name": "Pretend",
         "get_device_properties": SimpleNamespace(total_memory=16e9, major=6),
+        "current_device": 0,
         "get_rng_state": None,
         "set_rng_state": None,
     }
     with pytest.MonkeyPatch.context() as patch, PretendGpu() as gpu:
         for name, answer in answers.items():
             patch.setattr(torch.cuda, name, lambda *_, answer=answer: answer)
+        patch.setattr(torch.cuda, "default_generators", (torch.Generator(),))
         patch.setattr(torch, "Generator", Generator)
         patch.setattr(cost, "_rough_peak", lambda *_: 1e12)
         try:

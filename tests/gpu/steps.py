@@ -9,7 +9,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -19,10 +19,9 @@ import psutil
 from grokking_book import catalogue, modular
 from grokking_book.cli import bench, chapters
 from grokking_book.core import InputError, Run
-from grokking_book.core.device import choose_device
-from grokking_book.core.files import read_json, write_json
+from grokking_book.core.machine.device import choose_device, machine
 from grokking_book.core.store import user_runs
-from grokking_book.core.train import machine
+from grokking_book.core.store.files import read_json, write_json
 from grokking_book.lookup import config_of
 
 HERE = Path(__file__).absolute()
@@ -53,7 +52,6 @@ class Part(NamedTuple):
     command: list[str]
     figures: Callable[[str], object] = lambda printed: None
     open_ended: bool = False  # it is meant to be cut short, and shares the time with the others
-    settings: Mapping[str, str] = {}  # of the environment
 
 
 def training(name: str, device: str, open_ended: bool = False) -> Part:
@@ -79,15 +77,10 @@ def parts(step: str, device: str, out: Path, tiny: bool) -> dict[str, Part]:
         tuning = Part([*run, str(out / "tuning"), "9", "-p", "scale", "quick", "-p", "fresh", "true"])
         return shipped if tiny else shipped | {"tuning": tuning}
     if step == "bench":
-        ways = {"eager": ("--no-compile", "0"), "replayed": ("--no-compile", "1"), "compiled": ("--compile", "1")}
         return {
-            f"{name} {way}": Part(
-                [*BOOK, "bench", name, flag, "--device", device, "--json"],
-                json.loads,
-                settings={"GROKKING_BOOK_REPLAY": replay},
-            )
+            f"{name} {way}": Part([*BOOK, "bench", name, flag, "--device", device, "--json"], json.loads)
             for name in ([f"{HERE}:TINY_PAPER"] if tiny else bench.SHAPES)
-            for way, (flag, replay) in ways.items()
+            for way, flag in (("eager", "--no-compile"), ("compiled", "--compile"))
         }
     if step == "regression":
         return {"p = 29": training(f"{HERE}:{'TINY_REGRESSION' if tiny else 'REGRESSION_29'}", device)}
@@ -102,7 +95,6 @@ def attempt(part: Part, seconds: float, log: Path) -> dict[str, object]:
         process = psutil.Popen(
             part.command,
             cwd=ROOT,
-            env=os.environ | part.settings,
             stdout=subprocess.PIPE,
             stderr=file,
             encoding="utf-8",

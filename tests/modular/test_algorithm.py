@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from grokking_book import modular
 from grokking_book.core import find_run
-from grokking_book.core.step import initial_model
+from grokking_book.core.train import initial_model
 from grokking_book.modular import algorithm, circles, encoding, oracles, quantities
 from grokking_book.modular.arithmetic import examples, line_of, logarithms, pairs, tokens
 

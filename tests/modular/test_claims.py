@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from grokking_book import catalogue, modular
-from grokking_book.core.claims import Finding
+from grokking_book.core.book.claims import Finding
 from grokking_book.modular.phases import least_tasks, phase
 
 
@@ -70,4 +70,4 @@ def test_a_changed_parameter_reaches_every_model_that_it_should():
     assert [(found["p"], found["depth"]) for found in settings.values()] == [(17, 3), (17, 4), (17, 3), (7, 2)]
     assert settings["memoriser"]["n_tasks"] == 4
     assert study.seeds == [5]
-    assert modular.Study(seed=1).seeds == [1, 2, 0]
+    assert modular.Study(seed=1).seeds == [1]

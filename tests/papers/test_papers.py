@@ -45,7 +45,7 @@ def test_a_run_opens_with_nothing_but_core_imported():
 @pytest.mark.parametrize("name", papers.BUILT_IN)
 def test_every_paper_has_the_same_apparatus(name):
     parts = {path.stem for path in (PACKAGE / name).iterdir()}
-    assert {"experiments", "study", "claims", "figures"} <= parts
+    assert {"experiments", "claims", "figures"} <= parts
     assert name == "questions" or {"config", "task", "recipes"} <= parts
 
 
@@ -70,3 +70,12 @@ def test_imports_go_one_way():
     assert set(graphlib.TopologicalSorter(graph).static_order()) == graph.keys()
     reached = {target.split(".")[1] for module in graph if ".core" in module for target in graph[module]}
     assert reached == {"core", "errors", "papers"}
+
+
+def test_the_top_of_core_imports_nothing_from_its_folders():
+    graph = imports()
+    top = {f"grokking_book.core.{path.stem}" for path in (PACKAGE / "core").glob("[!_]*.py")}
+    assert {target for module in top for target in graph[module]} - top == {
+        "grokking_book.errors",
+        "grokking_book.papers",
+    }

@@ -6,7 +6,7 @@ import torch
 
 from grokking_book import questions
 from grokking_book.core import get_run
-from grokking_book.core.step import initial_model
+from grokking_book.core.train import initial_model
 from grokking_book.questions import readings
 from grokking_book.questions.experiments import SHAPES
 
@@ -26,7 +26,7 @@ def test_the_attention_only_models_match_the_controls_size(scale):
 
 @pytest.mark.parametrize("role", questions.CURRICULA)
 def test_the_four_cells_differ_in_the_two_devices_alone(role):
-    cells = questions.Study(train=False).cells(role)
+    cells = questions.Study(train=False).series(f"{role} cells")
     for runs in zip(*cells.values(), strict=True):
         assert len({(run.config.task.task_rule, run.config.task.balanced) for run in runs}) == 4
         assert len({run.config.set(task_rule="random", balanced=False) for run in runs}) == 1
@@ -40,7 +40,11 @@ def test_every_model_of_a_line_is_tested_on_the_same_training_tasks():
 
 def test_the_check_on_sloped_tasks_has_no_flat_one():
     study = questions.Study(train=False)
-    assert all(run.task.id_tasks[:4, 1].all() for role in questions.ENCODERS for run in study.sloped(role))
+    assert all(
+        run.task.id_tasks[:4, 1].all()
+        for role in questions.ENCODERS
+        for run in study.series(f"{role} sloped")["sloped"]
+    )
 
 
 @pytest.mark.parametrize("p", [5, 7, 11, 17, 29])

@@ -10,7 +10,7 @@ import pytest
 import torch
 
 from grokking_book.core import Run
-from grokking_book.core.files import read_tensors
+from grokking_book.core.store.files import read_tensors
 
 
 @pytest.fixture

@@ -9,65 +9,62 @@ import torch
 
 from grokking_book import concepts, core
 from grokking_book.cli import chapters
-from grokking_book.core import DivergedError, InputError, capacity, launch
-from grokking_book.core.jobs import Job
-from grokking_book.core.progress import Progress
+from grokking_book.core import DivergedError, InputError
+from grokking_book.core.machine import capacity, pool
+from grokking_book.core.machine.progress import Progress
+from grokking_book.core.store.files import write_json
+from grokking_book.core.store.jobs import Job
 
 
 @pytest.fixture
 def machine(monkeypatch):
     """Four cores with a thread on each, and plenty of memory."""
     state = SimpleNamespace(threads=4, free=100e9)
-    for module in (capacity, launch):
+    for module in (capacity, pool):
         monkeypatch.setattr(module, "cores", lambda: 4)
-    monkeypatch.setattr(launch, "torch", SimpleNamespace(get_num_threads=lambda: state.threads))
-    monkeypatch.setattr(launch, "free_threads", lambda: state.threads)
+    monkeypatch.setattr(pool, "torch", SimpleNamespace(get_num_threads=lambda: state.threads))
+    monkeypatch.setattr(pool, "free_threads", lambda: state.threads)
     monkeypatch.setattr(capacity, "free_bytes", lambda: state.free)
     return state
 
 
 @pytest.fixture
 def two_workers(machine, monkeypatch):
-    """However short the runs. Returns the processes that are started."""
+    """Returns the processes that are started."""
     machine.threads, started = 2, []
-    monkeypatch.setattr(launch, "WORTH_SECONDS", 0)
 
-    class Noted(launch._Process):
+    class Noted(pool._Process):
         def __init__(self, *arguments):
             super().__init__(*arguments)
             started.append(self.process)
 
-    monkeypatch.setattr(launch, "_Process", Noted)
+    monkeypatch.setattr(pool, "_Process", Noted)
     return started
 
 
-def plan(config, *seconds, device="cpu"):
+def plan(config, runs, device="cpu"):
     """How many of some runs would go to workers, and to how many."""
-    jobs = [Job.of(config.set(seed=seed)) for seed in range(len(seconds))]
-    shared, count = launch._worth_sharing(jobs, dict(zip((j.config.key for j in jobs), seconds, strict=True)), device)
-    return len(shared), count
+    shared, count = pool._shared([Job.of(config.set(seed=seed)) for seed in range(runs)], device)
+    return (len(shared), count) if count > 1 else (0, 1)
 
 
-@pytest.mark.parametrize(
-    ("seconds", "expected"),
-    [([60] * 8, (8, 4)), ([60] * 3, (3, 3)), ([60] * 5, (4, 4)), ([2] * 4, (0, 1)), ([600, 30, 30], (0, 1))],
-)
-def test_workers_are_started_only_where_they_save_time(machine, tiny, seconds, expected):
-    assert plan(tiny, *seconds) == expected
+@pytest.mark.parametrize(("runs", "expected"), [(8, (8, 4)), (3, (3, 3)), (1, (0, 1))])
+def test_there_is_a_worker_for_each_run_while_the_threads_last(machine, tiny, runs, expected):
+    assert plan(tiny, runs) == expected
 
 
 def test_the_users_threads_and_jobs_and_the_memory_limit_the_workers(machine, tiny, monkeypatch, capsys):
     machine.threads = 1
-    assert plan(tiny, *[60] * 6) == (0, 1)
+    assert plan(tiny, 6) == (0, 1)
     monkeypatch.setenv("GROKKING_BOOK_JOBS", "3")
-    assert plan(tiny, *[60] * 6) == (6, 3)
+    assert plan(tiny, 6) == (6, 3)
     machine.free = 1.2e9
-    assert plan(tiny, *[60] * 6) == (6, 2)
+    assert plan(tiny, 6) == (6, 2)
     assert "memory for 2" in capsys.readouterr().err
-    assert plan(tiny.set(width=1024, depth=4), *[60] * 6) == (0, 1)
+    assert plan(tiny.set(width=1024, depth=4), 6) == (0, 1)
     machine.threads, machine.free = 4, 100e9
     monkeypatch.setenv("GROKKING_BOOK_JOBS", "1")
-    assert plan(tiny, *[60] * 6) == (0, 1)
+    assert plan(tiny, 6) == (0, 1)
 
 
 def test_a_containers_limit_counts_as_the_memory(monkeypatch, tmp_path):
@@ -78,20 +75,20 @@ def test_a_containers_limit_counts_as_the_memory(monkeypatch, tmp_path):
 
 
 def test_language_models_and_a_notebooks_task_stay_in_this_process(machine, own_task, monkeypatch):
-    assert plan(concepts.Experiment(), 60, 60) == plan(own_task(), 60, 60) == (0, 1)
+    assert plan(concepts.Experiment(), 2) == plan(own_task(), 2) == (0, 1)
     monkeypatch.setenv("GROKKING_BOOK_JOBS", "2")
-    assert (plan(concepts.Experiment(), 60, 60), plan(own_task(), 60, 60)) == ((2, 2), (0, 1))
+    assert (plan(concepts.Experiment(), 2), plan(own_task(), 2)) == ((2, 2), (0, 1))
 
 
 def test_jobs_share_a_gpu_as_far_as_its_memory_allows(machine, tiny, monkeypatch):
-    for module in (capacity, launch):
+    for module in (capacity, pool):
         monkeypatch.setattr(module, "choose_device", torch.device)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (4e9, 4e9))
-    assert (capacity.job_count(None, "cuda"), plan(tiny, 60, 60, device="cuda")) == (1, (0, 1))
+    assert (capacity.job_count(None, "cuda"), plan(tiny, 2, device="cuda")) == (1, (0, 1))
     assert capacity.job_count(5, "cuda", [tiny] * 9) == 5
     monkeypatch.setenv("GROKKING_BOOK_JOBS", "9")
-    assert plan(tiny, *[60] * 9, device="cuda") == (9, 6)
+    assert plan(tiny, 9, device="cuda") == (9, 6)
 
 
 @pytest.mark.parametrize("value", ["0", "-1", "two", "1.5"])
@@ -107,16 +104,16 @@ def test_the_command_passes_jobs_to_the_chapter(call, monkeypatch):
 
 
 def test_two_workers_make_four_fresh_runs_while_a_notebooks_task_trains_here(two_workers, tiny, own_task, capsys):
-    configs = [own_task(), *(tiny.set(seed=seed) for seed in range(4))]
+    configs = [Job.of(own_task()).config, *(tiny.set(seed=seed) for seed in range(4))]
     earlier = core.get_run(configs[1], device="cpu")
-    (earlier.path / "stale").touch()
+    write_json(earlier.path / "measurements/stale.json", 1)
     capsys.readouterr()
     runs, said = core.Study(fresh=True, device="cpu").runs(configs, weights=True), capsys.readouterr().err
     assert [(run.key, run.holds("last")) for run in runs] == [(config.key, True) for config in configs]
     assert [said.count(f"Training {config.key} on cpu") for config in configs] == [1] * 5
     assert "4 runs  100%  4 finished" in said
     assert [process.returncode for process in two_workers] == [0, 0]
-    assert (runs[1].provenance["threads"], (earlier.path / "stale").exists()) == (1, False)
+    assert (runs[1].provenance["threads"], (earlier.path / "measurements/stale.json").exists()) == (1, False)
     assert runs[1].metrics == pytest.approx(earlier.metrics, abs=0.05)
 
 
@@ -138,7 +135,7 @@ def test_an_interrupt_stops_the_workers(two_workers, tiny, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(launch, "time", SimpleNamespace(sleep=interrupt))
+    monkeypatch.setattr(pool, "time", SimpleNamespace(sleep=interrupt))
     with pytest.raises(KeyboardInterrupt):
         core.Study(device="cpu").runs(tiny.set(steps=10**7, seed=seed) for seed in (0, 1))
     assert [process.poll() is None for process in two_workers] == [False, False]
@@ -150,12 +147,12 @@ def test_a_worker_that_is_killed_is_replaced(two_workers, tiny):
         if config.train.steps > 60:
             two_workers[0].kill()
 
-    first, second = launch.run_locally([tiny.set(steps=10**7), tiny], 1, "cpu", False, listen=kill)
+    first, second = pool.run_locally([tiny.set(steps=10**7), tiny], 1, "cpu", False, listen=kill)
     assert (bool(first[1]), second, len(two_workers)) == (True, (tiny, None), 2)
 
 
 def test_a_reader_who_is_watching_gets_one_bar(monkeypatch, capsys):
-    monkeypatch.setattr("grokking_book.core.progress.in_live_notebook", lambda: True)
+    monkeypatch.setattr("grokking_book.core.machine.progress.in_live_notebook", lambda: True)
     progress = Progress("2 runs", 0, 100, unit="%")
     progress.say("Training one")
     progress.update(100, "2 finished")
@@ -179,7 +176,7 @@ def test_a_kernel_with_the_library_only_on_its_path_and_no_submitit_uses_workers
     monkeypatch.setenv("GROKKING_BOOK_JOBS", "2")
     code = (
         f"import sys; sys.path.insert(0, {str(site)!r})\n"
-        "from grokking_book import core; core.launch.WORTH_SECONDS = 0\n"
+        "from grokking_book import core\n"
         f"config = core.RunConfig.parse({tiny.to_dict()!r})\n"
         "runs = core.Study(device='cpu').runs(config.set(seed=seed) for seed in (0, 1))"
     )

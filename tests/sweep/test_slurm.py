@@ -9,7 +9,7 @@ import torch
 
 from grokking_book import concepts
 from grokking_book.core import get_run
-from grokking_book.sweep import launch, worker
+from grokking_book.sweep import slurm, worker
 
 
 def ended(tmp_path):
@@ -19,14 +19,14 @@ def ended(tmp_path):
 
 @pytest.fixture
 def pauses(monkeypatch):
-    monkeypatch.setattr(launch, "time", SimpleNamespace(sleep=(taken := []).append))
+    monkeypatch.setattr(slurm, "time", SimpleNamespace(sleep=(taken := []).append))
     return taken
 
 
 def test_a_job_of_an_hour_costs_the_scheduler_few_questions(tiny, pauses, monkeypatch, tmp_path):
     get_run(tiny)
-    monkeypatch.setattr(launch, "_queued", lambda _: {"7"} if sum(pauses) < 3600 else set())
-    assert list(launch._wait("7", {tiny: ended(tmp_path)})) == [(tiny, None)]
+    monkeypatch.setattr(slurm, "_queued", lambda _: {"7"} if sum(pauses) < 3600 else set())
+    assert list(slurm._wait("7", {tiny: ended(tmp_path)})) == [(tiny, None)]
     assert pauses == sorted(pauses)
     assert (pauses[0], pauses[-1], len(pauses)) == (5, 120, 34)
 
@@ -38,8 +38,8 @@ def test_a_job_is_done_only_if_its_run_is_whole(tiny, pauses, monkeypatch, tmp_p
     elif fault != "absent":
         snapshot = get_run(tiny).path / "weights" / "30.safetensors"
         snapshot.write_bytes(b"") if fault == "truncated" else snapshot.unlink()
-    monkeypatch.setattr(launch, "_queued", lambda _: set())
-    [(_, error)] = launch._wait("7", {tiny: ended(tmp_path)})
+    monkeypatch.setattr(slurm, "_queued", lambda _: set())
+    [(_, error)] = slurm._wait("7", {tiny: ended(tmp_path)})
     assert ("damaged" if fault == "truncated" else "without a whole result") in error
 
 
@@ -51,8 +51,8 @@ def test_a_silent_scheduler_and_a_slow_disk_fail_nothing(tiny, pauses, monkeypat
             get_run(tiny)
         return None if look < 2 else set()
 
-    monkeypatch.setattr(launch, "_queued", queued)
-    assert list(launch._wait("7", {tiny: ended(tmp_path)})) == [(tiny, None)]
+    monkeypatch.setattr(slurm, "_queued", queued)
+    assert list(slurm._wait("7", {tiny: ended(tmp_path)})) == [(tiny, None)]
 
 
 def test_a_job_is_queued_again_unless_its_whole_time_saved_nothing(tiny):
@@ -69,7 +69,7 @@ def test_interrupting_the_wait_cancels_the_array_with_one_call(call, fake_slurm,
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(launch, "_queued", interrupt)
+    monkeypatch.setattr(slurm, "_queued", interrupt)
     fake_slurm.with_name("sbatch").write_text("#!/bin/sh\necho Submitted batch job 7\n", encoding="utf-8")
     (tmp_path / "grid.yml").write_text("recipe: modular-quick\nseeds: [7, 8, 9]", encoding="utf-8")
     assert call("sweep grid.yml --slurm")[0] != 0

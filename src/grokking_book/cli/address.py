@@ -4,9 +4,9 @@ import json
 import re
 from pathlib import Path
 
-from ..core.files import read_text, write_bytes
-from ..core.yamlfile import read_mapping
+from ..core.store.files import read_text, write_bytes
 from ..errors import InputError
+from ..yamlfile import read_mapping
 
 COLAB = "https://colab.research.google.com"
 # No quote, space or backslash can pass, so an address is the same text in YAML, Python and JSON.

@@ -11,11 +11,10 @@ from typing import Any
 
 import torch
 
-from ..core.config import RunConfig
-from ..core.cost import matmul_rate, optimizer_flops, step_flops, wait_for
-from ..core.device import choose_device, hardware_name
-from ..core.source import is_own
-from ..core.step import Stepper
+from ..core.config import RunConfig, is_own
+from ..core.machine.cost import matmul_rate, model_flops, optimizer_flops, sizes, wait_for
+from ..core.machine.device import choose_device, hardware_name
+from ..core.machine.learner import Learner
 from ..errors import InputError
 from ..lookup import config_of
 
@@ -32,13 +31,24 @@ def trainable(name: str) -> RunConfig:
     return config
 
 
+def step_flops(config: RunConfig) -> int:
+    return model_flops(config, *sizes(config)) + optimizer_flops(config)
+
+
+def _ours(config: RunConfig, device: torch.device) -> tuple[Learner, Step]:
+    """The real training loop, past any curriculum and with no end in sight."""
+    learner = Learner(config.set(steps=10**8), device)
+    learner.state.stage, steps = learner.task.stages, iter(learner)
+    return learner, lambda number: next(steps)
+
+
 def _peer(config: RunConfig, device: torch.device, precision: torch.dtype) -> Step:
     """Llama (for SwiGLU) or GPT-2, run eagerly with AdamW on batches of the same task."""
     try:
         import transformers
     except ImportError:
         raise InputError("The benchmark's peer needs transformers. In the checkout, run: pip install '.[lm]'") from None
-    ours, model = Stepper(config, device), config.model
+    ours, model = Learner(config, device), config.model
     task, ours.precision = ours.task, precision
     shared: dict[str, Any] = {
         "vocab_size": task.shape.outputs,
@@ -65,7 +75,7 @@ def _peer(config: RunConfig, device: torch.device, precision: torch.dtype) -> St
     scaler = torch.amp.GradScaler(device.type, enabled=precision == torch.float16)
 
     def step(number: int) -> None:
-        batch = ours.batch(number, task.stages)
+        batch = task.batch(config.train.batch, task.stages, ours.generator.manual_seed(number))
         with ours.autocast():
             logits = peer(inputs_embeds=peer.get_input_embeddings()(batch.inputs)).logits[:, task.answers]
         scaler.scale(task.loss(logits.float(), batch)).backward()
@@ -94,8 +104,7 @@ def _steps_in_a_round(step: Step, device: torch.device) -> int:
 
 def _peak_megabytes(config: RunConfig, device: torch.device) -> float | None:
     """Peak memory of a new process that takes a few steps: the GPU's, else resident, PyTorch included."""
-    stepper = Stepper(config, device)
-    _seconds(lambda number: stepper(number, stepper.task.stages), 0, 3, device)
+    _seconds(_ours(config, device)[1], 0, 3, device)
     if device.type == "cuda":
         return torch.cuda.max_memory_allocated(device) / 2**20
     if sys.platform != "linux":
@@ -111,13 +120,9 @@ def benchmark(config: RunConfig, device: str = "auto", rounds: int = 9) -> dict[
         config = config.set(
             batch=max(1, min(config.train.batch, int(CPU_STEP_FLOPS / step_flops(config) * config.train.batch)))
         )
-    stepper = Stepper(config, where)
+    learner, ours = _ours(config, where)
     # Half precision can slow the peer down, so it is timed both ways and given the better.
-    peers = {precision: _peer(config, where, precision) for precision in (torch.float32, stepper.precision)}
-
-    def ours(number: int) -> object:
-        return stepper(number, stepper.task.stages)
-
+    peers = {precision: _peer(config, where, precision) for precision in (torch.float32, learner.precision)}
     first_seconds = _seconds(ours, 0, 1, where)
     counts = {step: _steps_in_a_round(step, where) for step in (ours, *peers.values())}
     times, peer_rounds, peak_rounds = [], defaultdict(list), defaultdict(list)
@@ -129,7 +134,7 @@ def benchmark(config: RunConfig, device: str = "auto", rounds: int = 9) -> dict[
     better = min(peers, key=lambda precision: statistics.median(peer_rounds[precision]))
     peer_times, peaks = peer_rounds[better], {name: statistics.median(rates) for name, rates in peak_rounds.items()}
     seconds, flops = statistics.median(times), step_flops(config)
-    tokens = config.train.batch * stepper.task.shape.context
+    tokens = config.train.batch * learner.task.shape.context
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
         megabytes = process.submit(_peak_megabytes, config, where).result()
     return {
@@ -146,9 +151,8 @@ def benchmark(config: RunConfig, device: str = "auto", rounds: int = 9) -> dict[
         "fraction_of_matmul_peak": flops / seconds / peaks[torch.float32],
         "fraction_of_bfloat16_peak": flops / seconds / peaks[torch.bfloat16] if torch.bfloat16 in peaks else None,
         "peak_memory_mb": megabytes,
-        "precision": str(stepper.precision).removeprefix("torch."),
-        "compiled": stepper.compiled is not None,
-        "replayed": stepper.graph is not None,
+        "precision": str(learner.precision).removeprefix("torch."),
+        "compiled": learner.compiled,
         "first_step_seconds": first_seconds,
         "hardware": hardware_name(where),
         "threads": torch.get_num_threads(),

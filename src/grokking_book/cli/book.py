@@ -21,8 +21,8 @@ def run(
     jobs: Jobs = None,
 ) -> None:
     """Execute a chapter with your own parameters."""
-    from ..core.capacity import JOBS, asked_jobs
-    from ..core.yamlfile import read_mapping
+    from ..core.machine.capacity import JOBS, asked_jobs
+    from ..yamlfile import read_mapping
     from .chapters import describe, rerun
 
     pairs, names = [], []

@@ -17,14 +17,13 @@ import nbformat
 import papermill
 from nbformat import NotebookNode
 
-from ..core.cost import duration
-from ..core.files import patiently, write_bytes
-from ..core.jobs import Job
-from ..core.progress import say
-from ..core.study import Study
-from ..core.yamlfile import parse_value, refuse_ambiguous
+from ..core.book.study import Study
+from ..core.machine.plans import plan, total
+from ..core.machine.progress import say
+from ..core.store.files import retrying, write_bytes
+from ..core.store.jobs import Job
 from ..errors import ChapterError, InputError, unknown
-from .common import columns
+from ..yamlfile import parse_value, refuse_ambiguous
 
 _PACKAGE = Path(__file__).parents[1]
 BOOK = (
@@ -120,7 +119,7 @@ def _checked(notebook: NotebookNode, parameters: Mapping[str, Any]) -> tuple[dic
 
     def check(changes: dict[str, Any]) -> Study | None:
         """The chapter's own check, run here so that a bad value need not wait for a kernel."""
-        names = declared | given | changes
+        names: dict[str, Any] = declared | given | changes | {"__annotations__": declared}
         for code in _tagged(notebook, "check"):
             exec(code, names)
         return names.get("study")
@@ -135,24 +134,15 @@ def would_make(chapter: str, parameters: Mapping[str, Any]) -> tuple[Study, list
     _, study = _checked(read_source(source), parameters)
     if not (study and source.stem[:2].isdigit()):
         raise InputError(f"--dry-run is for the numbered chapters, and {source.stem} is not one.")
-    return study, study.would_make(int(source.stem[:2]))
+    return study, study.would_make()
 
 
 def describe(chapter: str, parameters: Mapping[str, Any]) -> str:
-    """A line for each run that a chapter would train, with what tells it from the others, and the total time."""
+    """A line for each run that a chapter would train, and the total time."""
     study, jobs = would_make(chapter, parameters)
-    if not jobs:
-        return "0 runs to train: all that the chapter needs is stored."
-    flat, seconds = [job.config.flat() for job in jobs], [job.seconds(study.device) for job in jobs]
-    names = dict.fromkeys(("seed", "family", "condition", "model", *study.settings))
+    flat, names = [job.config.flat() for job in jobs], ("seed", "family", "condition", "model", *study.settings)
     varied = [name for name in names if len({str(one[name]) for one in flat if name in one}) > 1]
-    labels = [" ".join(f"{name}={one[name]}" for name in varied if name in one) for one in flat]
-    rows = [
-        [job.config.key, label, f"about {duration(time)}"]
-        for job, label, time in zip(jobs, labels, seconds, strict=True)
-    ]
-    total = f"about {duration(sum(seconds))} in total on {study.device}{''.join({job.caveat for job in jobs})}"
-    return "\n".join([*columns(rows), f"{len(jobs)} run{'s' * (len(jobs) > 1)} to train: {total}."])
+    return "\n".join([*plan(jobs, study.given.device, varied), total(jobs, study.given.device)])
 
 
 def rerun(chapter: str, parameters: Mapping[str, Any], out: Path) -> tuple[Path, Path]:
@@ -189,7 +179,7 @@ def refresh(folder: Path, names: list[str]) -> None:
         say(f"Executing {source.stem}")
         fresh = folder / f"{source.stem}.partial"  # so that a failure leaves the earlier notebook
         execute(read_source(source), {}, fresh)
-        patiently(os.replace, fresh, fresh.with_suffix(".ipynb"))
+        retrying(os.replace, fresh, fresh.with_suffix(".ipynb"))
 
 
 if __name__ == "__main__":

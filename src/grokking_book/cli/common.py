@@ -20,7 +20,7 @@ Jobs = Annotated[
 
 def compute_with(precision: str | None, compiled: bool | None) -> None:
     """Put these options in the environment, where training reads them, in this process and in any that it starts."""
-    from ..core.device import asked_precision
+    from ..core.machine.device import asked_precision
 
     if precision is not None:
         os.environ["GROKKING_BOOK_PRECISION"] = precision

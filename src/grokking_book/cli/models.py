@@ -11,7 +11,7 @@ from ..errors import InputError
 from .common import Compile, Device, Fresh, Json, Precision, compute_with, named_once, report, table
 
 if TYPE_CHECKING:
-    from ..core.store import Run
+    from ..core.store.run import Run
 
 RunName = Annotated[
     str, Argument(metavar="RUN", help="A recipe, FILE.py:NAME, a key, a run's folder, or a checkpoint of He et al.")
@@ -42,7 +42,7 @@ def _plotted(name: str, file: Path) -> "Run":
 def recipes(as_json: Json = False) -> None:
     """List the named configs."""
     from ..catalogue import RECIPES
-    from ..core.runs import find_run
+    from ..core.store.training import find_run
 
     rows = [
         {
@@ -74,10 +74,10 @@ def train(
 ) -> None:
     """Train a recipe, unless its run is stored. An interrupted run resumes."""
     from ..core.config import RunConfig
-    from ..core.parents import start_from
-    from ..core.runs import get_run
-    from ..core.yamlfile import parse_value, refuse_ambiguous
+    from ..core.store.parents import start_from
+    from ..core.store.training import get_run
     from ..lookup import config_of, parent_of
+    from ..yamlfile import parse_value, refuse_ambiguous
 
     compute_with(precision, compiled)
     pairs = []
@@ -105,8 +105,8 @@ def show(
     plot: Annotated[Path | None, Option(metavar="FILE", help="Save its curves as .pdf, .svg, .png or .csv.")] = None,
 ) -> None:
     """Print a run's settings and latest metrics; with --json, its splits too."""
-    from ..core.files import plain
-    from ..core.store import Run
+    from ..core.store.files import plain
+    from ..core.store.run import Run
     from ..lookup import result_of
     from ..modular import load_checkpoint
 
@@ -139,9 +139,9 @@ def predict(
     as_json: Json = False,
 ) -> None:
     """Answer prompts with a modular model, or with one of your own task."""
-    from ..core.files import decode, read_text
-    from ..core.source import is_own
-    from ..core.store import Run
+    from ..core.config import is_own
+    from ..core.store.files import decode, read_text
+    from ..core.store.run import Run
     from ..lookup import result_of
     from ..modular import ModularConfig, answer_prompts, load_checkpoint
     from .prompts import answer_tokens

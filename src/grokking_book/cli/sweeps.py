@@ -16,7 +16,6 @@ def sweep(
     slurm: Annotated[bool, Option("--slurm", help="Submit a job array, and wait for it.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="List the runs and estimate their time.")] = False,
     csv: Annotated[Path | None, Option(help="Where the results go. Default: FILE's name with .csv, here.")] = None,
-    ship: Annotated[bool, Option("--ship", help="Copy the finished runs into the package (for contributors).")] = False,
     fresh: Fresh = False,
     device: Device = "auto",
 ) -> None:
@@ -30,7 +29,7 @@ def sweep(
     table = csv or Path(f"{file.stem}.csv")
     if table.exists() and table.samefile(file):
         raise InputError(f"The results would overwrite the sweep file, {file}. Choose another file with --csv.")
-    failed = run_sweep(plan, table, jobs=jobs, slurm=slurm, device=device, fresh=fresh, ship=ship)
+    failed = run_sweep(plan, table, jobs=jobs, slurm=slurm, device=device, fresh=fresh)
     print(table)
     raise typer.Exit(1 if failed else 0)
 

@@ -5,7 +5,8 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from ..core.analysis import chunks, collect, decodability, shuffled
+from ..core.activations import outputs
+from ..core.analysis import collect, decodability, shuffled
 from ..core.config import Shape
 from ..core.model import Transformer
 from ..core.task import IGNORED, Batch, Task
@@ -64,8 +65,7 @@ class BitwiseTask(Task, config=BitwiseConfig):
     def evaluate(self, model: Transformer, final: bool) -> dict[str, float]:
         """Exact match on the last query, and decodability at its arrow in the best layer."""
         inputs, labels = self.test[:, :-1], torch.arange(len(self.test)) % len(OPERATORS)
-        parts = [model(chunk.to(model.device), slice(-BITS, None)) for chunk in chunks(inputs, inputs.shape[1])]
-        right = (torch.cat(parts).argmax(-1).cpu() == self.test[:, -BITS:]).all(1)
+        right = (outputs(model, inputs, slice(-BITS, None)).argmax(-1) == self.test[:, -BITS:]).all(1)
         states = collect(model, inputs, "resid_post", -BITS)
         return {
             "accuracy": right[labels != OPERATORS.index(NULL)].float().mean().item(),

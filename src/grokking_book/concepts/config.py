@@ -20,13 +20,20 @@ class RegressionConfig(TaskConfig):
         "under every label",
     )
     n_bases: int = Field(4, ge=2, le=16, description="bases in the mixture")
-    rank: int = Field(4, ge=1, le=16, description="coordinates in a basis")
+    rank: int = Field(
+        4,
+        ge=1,
+        le=16,
+        description="coordinates in a basis; `n_bases` times as many in all if disjoint or dense, else four times",
+    )
     examples: int = Field(20, ge=2, le=256, description="examples in a sequence")
     noise: float = Field(0.1, ge=0.001, le=10, description="standard deviation of the noise on y")
     repeat_x: bool = Field(False, description="let each y token also hold its x")
     hint: float = Field(0, ge=0, le=1, description="share of training sequences whose weights are all positive")
     hint_until: float = Field(0.6, gt=0, le=1, description="share of the run after which there are no such hints")
-    eval_size: int = Field(250, ge=12, le=2000, description="test sequences for each basis")
+    eval_size: int = Field(
+        250, ge=12, le=2000, description="test sequences for each basis; decodability uses at most 100"
+    )
     data_seed: int = Field(0, ge=0, le=MAX_SEED, description="for the overlapping bases and the test sequences")
 
     @property

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from ..core.analysis import correlation
-from ..core.claims import number, spread
-from ..core.store import Run
+from ..core.book.phrases import number, spread
+from ..core.store.run import Run
 from . import encoding, oracles
 from .task import RegressionTask
 

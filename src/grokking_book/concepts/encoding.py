@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..core.activations import hooks, patch
-from ..core.analysis import by_label, chunks, collect, decodability, shuffled
+from ..core.activations import hooks, outputs, patch
+from ..core.analysis import by_label, collect, decodability, shuffled
 from ..core.model import Hook, Transformer
 from . import mixture
 from .config import RegressionConfig
@@ -24,13 +24,9 @@ def inputs_of(model: Transformer, problems: Problems) -> Tensor:
     return mixture.tokens(problems.x, problems.y, repeat_x=model.shape.inputs > problems.x.shape[-1])
 
 
-@torch.no_grad()
 def predict(model: Transformer, problems: Problems) -> Tensor:
     """[B, examples]: entry k is the prediction after k shots."""
-    inputs = inputs_of(model, problems)
-    return torch.cat(
-        [model(chunk.to(model.device), X_TOKENS)[..., 0].cpu() for chunk in chunks(inputs, inputs.shape[1])]
-    )
+    return outputs(model, inputs_of(model, problems), X_TOKENS)[..., 0]
 
 
 def squared_error(predictions: Tensor, problems: Problems) -> Tensor:

@@ -2,28 +2,30 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
-from typing import Literal, get_args
 
-from pydantic import ConfigDict, Field, field_validator
+from pydantic import Field
 
-from ..core import experiments
+from ..core.book import experiments, study
+from ..core.book.experiments import Model, Series
 from ..core.config import RunConfig
-from ..core.experiments import Model, Series, listed
-from .language.experiment import Condition, Experiment, Family
-from .recipes import BITWISE, REGRESSION, REGRESSION_PAPER, UNAIDED
-
-SETTINGS = ("n_bases", "noise", "hint", "depth", "width", "heads", "steps")
+from ..errors import InputError
+from .encoding import SHOTS
+from .recipes import REGRESSION, REGRESSION_PAPER, UNAIDED
 
 
-class Parameters(experiments.RunParameters):
+class Parameters(experiments.Parameters):
     n_bases: int | None = None
-    noise: float | None = None
-    hint: float | None = None
     depth: int | None = Field(None, ge=3)  # the clusters need two blocks, and a patch a third to read it
-    width: int | None = None
-    heads: int | None = None
-    steps: int | None = None
+
+    @property
+    def unjudged(self) -> str | None:
+        return super().unjudged if self.n_bases in (None, 4) else "Its criteria are for the paper's four bases."
+
+
+def _mixture_of_bases(config: RunConfig) -> None:
+    bases = config.flat()["mixture"] in ("disjoint", "overlapping")
+    if not bases or config.flat()["examples"] <= SHOTS or config.model.layers < 3:
+        raise InputError(f"`run` needs a mixture of bases, over {SHOTS} examples and at least three blocks.")
 
 
 _QUICK = REGRESSION.set(width=32, heads=2, depth=3, batch=32, steps=500, evaluations=5, eval_size=25)
@@ -63,14 +65,14 @@ def _further(*offsets: int) -> Callable[[RunConfig, Parameters], dict[int, RunCo
 
 
 EXPERIMENTS: dict[str, Model | Series] = {
-    "regression": _MAIN,
+    "regression": replace(_MAIN, accepts=_mixture_of_bases),
     "regression_further": Series("regression", _further(3, 4)),
     "dense": _MAIN.like(lambda base: base.set(mixture="dense", snapshots=()), ships="last"),
     "paper_tokens": _PAPER_TOKENS,
     "hinted": _HINTED,
     "unhinted": _OTHER.like(lambda base: base.set(hint=0), keeps=("hint",)),
     "six": _SIX,
-    "six_further": Series("six", _further(3)),
+    "six_bases": Series("six", _further(3)),
     "small": _SMALL,
     "small_adamw": replace(
         _SMALL,
@@ -87,70 +89,9 @@ EXPERIMENTS: dict[str, Model | Series] = {
     "families": _SHORTER.like(lambda base: base.set(mixture="families"), ships="weights"),
 }
 
-SMOL, INSTRUCT, GPT2 = "HuggingFaceTB/SmolLM2-135M", "HuggingFaceTB/SmolLM2-360M-Instruct", "openai-community/gpt2"
-FIRST_SEED = 3  # of the book's prompts. The criteria of C10 and C12 were settled with those of seed 0 in view.
 
+class Study(study.Study):
+    """The regression runs behind a chapter. The keywords are the chapter's parameters."""
 
-class LanguageParameters(experiments.Parameters):
-    model_config = ConfigDict(coerce_numbers_to_str=True)  # papermill makes a number of a revision such as 1000
-
-    model: str = ""
-    revision: str = ""
-    treebank: str = ""
-    tasks: str = ""
-    family: Literal["both", "pos", "bitwise"] = "both"
-    shots: tuple[int, ...] | None = None
-    n_prompts: int | None = None
-    lora_steps: int | None = Field(None, ge=0)
-    lora_lr: float | None = Field(None, gt=0)
-    checkpoints: tuple[str, ...] | None = Field(None, min_length=2, max_length=100)
-    steps: int | None = None
-
-    _listed = field_validator("shots", "checkpoints", mode="before")(listed)
-
-    @property
-    def families(self) -> tuple[Family, ...]:
-        if self.tasks:
-            return ("own",)
-        return ("pos", "bitwise") if self.family == "both" else (self.family,)
-
-    def names(self, condition: Condition) -> tuple[str, ...]:
-        """The models that a condition covers. The dearer the condition, the fewer and the smaller."""
-        book = {"plain": (SMOL, INSTRUCT, GPT2), "named": (SMOL, GPT2)}.get(condition, (GPT2,))
-        return (self.model,) if self.model else self.pick(book, (SMOL,), ("meta-llama/Llama-3.1-8B",))
-
-    def experiment(self, base: Experiment, model: str, family: Family, condition: Condition) -> Experiment:
-        """One measurement of the chapter's."""
-        seed = self.seed + (0 if self.tasks else FIRST_SEED)
-        return base.set(model=model, family=family, condition=condition, seed=seed)
-
-
-def _models(condition: Condition, base: Experiment, given: LanguageParameters) -> dict[tuple[str, str], Experiment]:
-    return {
-        (family, name): given.experiment(base, name, family, condition)
-        for family in given.families
-        for name in given.names(condition)
-    }
-
-
-def _defaults(base: Experiment, given: LanguageParameters) -> dict[tuple[str, ...], Experiment]:
-    """`Experiment`'s own defaults, with the simple vocabulary, so that a program that keeps them needs no download."""
-    return {
-        (family, model, condition): Experiment(model=model, family=family, condition=condition)
-        for family in ("pos", "bitwise")
-        for condition in get_args(Condition)
-        for model in ((SMOL, GPT2) if condition in ("early", "late") else (SMOL, INSTRUCT, GPT2))
-    }
-
-
-LANGUAGE_EXPERIMENTS: dict[str, Model | Series] = {
-    "bitwise": Model(BITWISE, BITWISE.set(width=32, depth=2, steps=300, evaluations=6, eval_size=30), BITWISE, seeds=3),
-    "pretrained": Model(
-        Experiment(vocabulary="ambiguous", steps=500, lr=3e-3),  # 3,000 prompts, at the best rate for either third
-        Experiment(vocabulary="ambiguous", shots=(1, 2), n_prompts=8, steps=3),
-        Experiment(vocabulary="ambiguous", n_prompts=100, steps=1700, lr=2e-4),  # 10,000 prompts of tuning
-        seeds=0,
-    ),
-    **{condition: Series("pretrained", partial(_models, condition)) for condition in get_args(Condition)},
-    "defaults": Series("pretrained", _defaults),
-}
+    title, experiments, parameters = "Concept encoding", EXPERIMENTS, Parameters
+    settings = ("n_bases", "noise", "hint", "depth", "width", "heads", "steps")

@@ -8,24 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .activations import hooks, patch, run_with_cache
+from .activations import hooks, patch, read
 from .model import EVERY_POSITION, Transformer
-
-CHUNK_TOKENS = 4096  # in a forward pass, which bounds memory however much is evaluated
-
-
-def chunks(rows: Tensor, tokens_each: int) -> tuple[Tensor, ...]:
-    return rows.split(max(1, CHUNK_TOKENS // tokens_each))
 
 
 def collect(model: Transformer, inputs: Tensor, point: str, at: int | slice = EVERY_POSITION) -> Tensor:
     """An activation, such as "resid_post", from every layer: [layers, B, ...], cut to `at` on its second axis."""
-    names = [f"blocks.{layer}.{point}" for layer in range(model.config.layers)]
-    parts = []
-    for chunk in chunks(inputs, inputs.shape[1]):
-        cache = run_with_cache(model, chunk, names)[1]
-        parts.append(torch.stack([cache[name][:, at] for name in names]))
-    return torch.cat(parts, 1)
+    return read(model, inputs, [f"blocks.{layer}.{point}" for layer in range(model.config.layers)], at)
 
 
 def _state_names(model: Transformer) -> list[str]:
@@ -35,9 +24,7 @@ def _state_names(model: Transformer) -> list[str]:
 
 def states(model: Transformer, inputs: Tensor) -> Tensor:
     """The residual stream [layers + 1, B, T, D]. Entry 0 is the embedding, and entry i follows block i."""
-    names = _state_names(model)
-    caches = [run_with_cache(model, chunk, names)[1] for chunk in chunks(inputs, inputs.shape[1])]
-    return torch.stack([torch.cat([cache[name] for cache in caches]) for name in names])
+    return read(model, inputs, _state_names(model))
 
 
 def planted(model: Transformer, donors: Tensor, layer: int, at: slice) -> AbstractContextManager[None]:

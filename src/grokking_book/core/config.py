@@ -22,8 +22,7 @@ from pydantic import (
 )
 
 from .. import papers
-from ..errors import explain, notice, unknown
-from .source import is_own, note_source
+from ..errors import InputError, explain, notice, unknown
 
 # Raise this when a change makes the same config train differently. It is part of every run's key.
 TRAINING_VERSION = 1
@@ -33,6 +32,11 @@ MAX_SEED = 2**32 - 1
 def stream(data_seed: int, *purpose: int) -> np.random.RandomState:
     """Randomness for data. This generator's stream never changes, so a stored model keeps its held-out data."""
     return np.random.RandomState([data_seed, *purpose])
+
+
+def is_own(cls: type) -> bool:
+    """Whether a class is a user's, and not the library's."""
+    return not cls.__module__.startswith(f"{papers.__package__}.")
 
 
 class Settings(BaseModel):
@@ -231,7 +235,6 @@ class TaskConfig(Settings):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        note_source(cls)
         if "kind" in vars(cls):
             TaskConfig.kinds[cls.kind] = cls
 
@@ -245,6 +248,14 @@ class TaskConfig(Settings):
 
     def outline(self) -> tuple[Shape, int] | None:
         """For a task that is slow to build: about its shape, and how many answers a sequence has. For estimates."""
+        return None
+
+    def mean_length(self) -> float:
+        """The mean length of a run's sequences, as a share of the longest. For estimates."""
+        return 1
+
+    def retired(self) -> str | None:
+        """Why these settings can no longer be trained, if they ask for a method that has gone."""
         return None
 
     def evaluation_bytes(self) -> int:
@@ -270,6 +281,13 @@ class Parent(Settings):
     shape: Shape
 
 
+class Behaviour(Settings):
+    """What the code of a user's own task does, on a fixed sample. Other code makes another experiment."""
+
+    exact: str  # a digest of its whole numbers
+    rough: tuple[float, ...]  # sums of the rest, which processors round differently
+
+
 class RunConfig(JobConfig):
     """Everything that decides what training produces."""
 
@@ -278,6 +296,7 @@ class RunConfig(JobConfig):
     train: TrainConfig = TrainConfig()
     seed: int = Field(0, ge=0, le=MAX_SEED, description="for the initial weights and the batches")
     parent: Parent | None = Field(None, description="set by `start_from`")
+    behaviour: Behaviour | None = Field(None, description="of a user's own task, set when its run is asked for")
 
     @field_validator("task", mode="before")
     @classmethod
@@ -318,7 +337,7 @@ class RunConfig(JobConfig):
 
     def to_dict(self, exclude_defaults: bool = False) -> dict[str, Any]:
         """Plain JSON values, which `RunConfig.parse` reads back."""
-        left_out = None if self.parent else {"parent"}
+        left_out = {name for name in ("parent", "behaviour") if not getattr(self, name)}
         values = self.model_dump(mode="json", exclude_defaults=exclude_defaults, exclude=left_out)
         return {**values, "task": {"kind": self.task.kind, **values["task"]}}
 
@@ -326,15 +345,22 @@ class RunConfig(JobConfig):
         """Every setting by the name that `set` takes."""
         return {"seed": self.seed, **dict(self.task), **dict(self.model), **dict(self.train)}
 
+    def clashes(self) -> list[str]:
+        """The task's settings that have the name of one of ours."""
+        return [name for name, _ in self.task if name in ("seed", *ModelConfig.model_fields, *TrainConfig.model_fields)]
+
     def set(self, /, **changes: Any) -> Self:
         """A validated copy with some settings changed, such as `config.set(p=11, depth=4)`."""
         values = self.to_dict()
+        values.pop("behaviour", None)
         homes = {name: values[part] for part in ("task", "model", "train") for name in dict(getattr(self, part))}
         homes["seed"] = values
         implied = self.task.implied({name: self.task._typed(name, value) for name, value in changes.items()})
         for name, value in (implied | changes).items():
             if name not in homes:
                 raise unknown("setting", name, homes)
+            if name in self.clashes():
+                raise InputError(f"{name} is a setting of the book's and of your task's. Rename yours.")
             homes[name][name] = value
         config = self._changed(values, changes)
         if self.parent and config.flat().get("curriculum") != self.flat().get("curriculum"):

@@ -50,7 +50,6 @@ class Optimizer:
     def __init__(self, model: Transformer, config: TrainConfig, precision: torch.dtype = torch.float32) -> None:
         self.config, self.precision = config, precision
         self.weights = list(model.parameters())
-        self.param_groups = [{"params": self.weights}]  # where a GradScaler looks for gradients
         self.groups: dict[str, list[Tensor]] = defaultdict(list)  # Muon's matrices, wide side last
         decayed, plain = [], []
         for name, weight in model.named_parameters():
@@ -67,12 +66,12 @@ class Optimizer:
         self.adamw = torch.optim.AdamW(groups, betas=config.betas, fused=model.device.type != "meta")
 
     @torch.no_grad()
-    def step(self, lr: float | Tensor, weight_decay: float) -> None:
-        """Clip the gradients, apply them and clear them. The rate is a tensor when a GPU records the step."""
+    def step(self, lr: float, weight_decay: float) -> None:
+        """Clip the gradients, apply them and clear them."""
         if self.config.clip:
             torch.nn.utils.clip_grad_norm_(self.weights, self.config.clip, foreach=self.weights[0].is_cuda or None)
         for settings, decay in zip(self.adamw.param_groups, (weight_decay, 0.0), strict=True):
-            settings.update(lr=lr, weight_decay=decay, capturable=isinstance(lr, Tensor))
+            settings.update(lr=lr, weight_decay=decay)
         self.adamw.step()
         for shape, group in self.groups.items():
             gradient = torch.stack([wide(weight.grad) for weight in group if weight.grad is not None])
@@ -81,10 +80,7 @@ class Optimizer:
             # This scale gives the update AdamW's usual size, so the two share lr and weight decay.
             scale, kept = 0.2 * math.sqrt(update.shape[-1]), 1 - lr * weight_decay
             for weight, change in zip(group, update, strict=True):
-                if isinstance(lr, Tensor):
-                    wide(weight).mul_(kept).addcmul_(change, lr, value=-scale)
-                else:
-                    wide(weight).mul_(kept).add_(change, alpha=-lr * scale)
+                wide(weight).mul_(kept).add_(change, alpha=-lr * scale)
         for weight in self.weights:
             weight.grad = None
 

@@ -1,9 +1,12 @@
 """What a task gives the training loop: batches, a loss, a curriculum and evaluations."""
 
+import random
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -13,6 +16,8 @@ from .config import Shape, TaskConfig
 from .model import EVERY_POSITION, Transformer
 
 IGNORED = -100  # a target that the loss skips
+RECORDED = ("step", "stage", "flops", "loss")  # the metrics that training records itself
+CPU = torch.device("cpu")
 
 
 class Batch(NamedTuple):
@@ -25,7 +30,7 @@ class Batch(NamedTuple):
 
 def choose_metric(declared: str | None, names: Iterable[str]) -> str:
     """The metric to watch among a run's: the declared one, else the likeliest by its name."""
-    own = [name for name in names if name not in ("step", "stage", "flops", "loss")]
+    own = [name for name in names if name not in RECORDED]
     if declared and declared not in (*own, "loss"):
         raise unknown("main_metric", declared, [*own, "loss"])
     return declared or max(own, key=lambda name: ("test" in name, "acc" in name), default="loss")
@@ -86,3 +91,36 @@ class Task(ABC):
         """Move the tensors that batches are made from."""
         vars(self).update({name: value.to(device) for name, value in vars(self).items() if isinstance(value, Tensor)})
         return self
+
+
+def build(config: TaskConfig) -> Task:
+    """A config's task. It is the same every time, even if it splits its data with a global generator."""
+    with isolated(0):
+        return config.build()
+
+
+def seed_globally(seed: int, device: torch.device) -> None:
+    """Seed what PyTorch draws from when it is given no generator. `torch.manual_seed` would seed every GPU too."""
+    torch.default_generator.manual_seed(seed)
+    if device.type == "cuda":
+        torch.cuda.default_generators[device.index or torch.cuda.current_device()].manual_seed(seed)
+    elif device.type == "mps":
+        torch.mps.manual_seed(seed)
+
+
+@contextmanager
+def isolated(seed: int, device: torch.device = CPU) -> Iterator[None]:
+    """Inside the block the global generators are seeded, and floats have 32 bits. The caller's are then put back."""
+    python, numpy, dtype = random.getstate(), np.random.get_state(), torch.get_default_dtype()
+    gpus = [device] if device.type in ("cuda", "mps") else []
+    with torch.random.fork_rng(gpus, device_type=device.type if gpus else "cpu"):
+        seed_globally(seed, device)
+        random.seed(seed)
+        np.random.seed(seed)
+        torch.set_default_dtype(torch.float32)
+        try:
+            yield
+        finally:
+            random.setstate(python)
+            np.random.set_state(numpy)
+            torch.set_default_dtype(dtype)

@@ -1,6 +1,6 @@
 """How results look: the figure style, the explorer, the playground, and text built from measurements."""
 
-from ..core.claims import decimals, number, percent, spread
+from ..core.book.phrases import decimals, number, percent, spread
 from .code import code_of
 from .curves import learning_curves
 from .exercises import exercise, expect

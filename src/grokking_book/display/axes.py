@@ -10,7 +10,7 @@ from matplotlib.image import AxesImage
 from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
-from ..core.store import Run
+from ..core.store.run import Run
 from .figure import GREY, INK, canvas
 
 Item = TypeVar("Item")

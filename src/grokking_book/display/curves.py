@@ -7,8 +7,8 @@ from typing import Any
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from ..core.chart import draw_curve
-from ..core.store import Run
+from ..core.machine.chart import draw_curve
+from ..core.store.run import Run
 from ..errors import InputError, unknown
 from .figure import PALETTE, canvas, picture
 

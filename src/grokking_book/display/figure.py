@@ -14,7 +14,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
 
-from ..core.files import typed_path, write_bytes
+from ..core.store.files import typed_path, write_bytes
 from ..errors import InputError
 from ..spreadsheet import as_csv
 from .marks import COLUMNS, marks

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from ..core import progress
+from ..core.machine import progress
 from .text import Text
 
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..core.files import write_bytes
-from ..core.store import Run
+from ..core.store.files import write_bytes
+from ..core.store.run import Run
 from ..errors import InputError
 
 # What transformer.js implements.

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
-from ..core.claims import Result
+from ..core.book.claims import Result
 from .sources import retrain_command
 from .text import Text, escape
 

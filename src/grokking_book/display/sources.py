@@ -6,9 +6,9 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from ..core.store import Run
-from ..core.study import Study
-from ..core.userfile import FILES
+from ..core.book.study import Study
+from ..core.store.run import Run
+from ..core.store.userfile import FILES
 from .text import Text, escape
 
 

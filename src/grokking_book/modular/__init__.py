@@ -1,6 +1,6 @@
 """He et al., "Learning to grok": in-context modular arithmetic."""
 
-from ..core.study import Paper
+from ..core.book.study import Paper
 from .authors import load_checkpoint
 from .claims import CLAIMS
 from .config import ModularConfig, Stage

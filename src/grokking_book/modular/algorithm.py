@@ -8,8 +8,8 @@ import numpy as np
 import torch
 
 from ..core.model import Transformer
-from .arithmetic import primitive_roots, tokens
-from .circles import by_logarithm, main_frequencies
+from .arithmetic import by_logarithm, primitive_roots, tokens
+from .circles import main_frequencies
 from .data import Data
 from .scoring import predict, score
 

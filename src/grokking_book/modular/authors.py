@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from ..core.config import ModelConfig, Shape
-from ..core.files import typed_path
 from ..core.model import Transformer
+from ..core.store.files import typed_path
 from ..errors import InputError
 from .arithmetic import is_prime
 from .config import MAX_P

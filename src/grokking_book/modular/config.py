@@ -21,11 +21,6 @@ class Stage(Settings):
     lines: int = Field(0, ge=0, le=MAX_P, description="lines through the origin in a sequence; 0 for all")
     skew: Skew = Field(0, description="an input's weight is x^-skew (y^-skew where x = 0)")
     vertical: float = Field(0, ge=0, le=1, description="chance of making one line x = 0, which needs its own rule")
-    basis: tuple[Skew, Skew] | None = Field(
-        None,
-        description="skew only the first two inputs, put them on different lines, and favour the axes by these powers",
-    )
-    sum_skew: Skew = Field(0, description="a later input, c1 and c2 times those two, has weight (c1 c2)^-sum_skew")
     directions: int = Field(0, ge=0, le=MAX_P + 1, description="draw the tasks from so many directions; 0 for all")
     newest: float = Field(0.25, ge=0, le=1, description="of those, the share kept for directions new in this stage")
     apart: bool = Field(False, description="put each input of a sequence on a line of its own")
@@ -35,9 +30,16 @@ class Stage(Settings):
     review: float = Field(0, ge=0, le=1, description="share of the sequences that ignore `apart`, `walk` and `window`")
     guesses: bool = Field(True, description="also train on the queries that the examples so far cannot settle")
     examples: int = Field(0, ge=0, description="a shorter sequence for this stage; 0 for the usual")
-    gate: float | None = Field(0.8, ge=0, le=1, description="accuracy at which the stage ends; None to use its time")
-    judged_on: Literal["matchable", "unmatchable", "all"] = Field("matchable", description="which queries count")
+    gate: float | None = Field(
+        0.8, ge=0, le=1, description="accuracy at which the stage ends; null to run until its deadline"
+    )
+    judged_on: Literal["matchable", "unmatchable", "all"] = Field(
+        "matchable", description="the gate's queries: matchable, unmatchable or all"
+    )
     deadline: float = Field(0.6, gt=0, le=1, description="share of the run after which it ends regardless")
+    # These can no longer be trained. Stored runs hold them, and their keys depend on them.
+    basis: tuple[Skew, Skew] | None = None
+    sum_skew: Skew = 0
 
 
 class ModularConfig(TaskConfig):
@@ -55,7 +57,9 @@ class ModularConfig(TaskConfig):
     eval_size: int = Field(256, ge=1, le=1_000_000, description="sequences in each evaluation set")
     data_seed: int = Field(0, ge=0, le=MAX_SEED, description="for the splits and the evaluation sets")
     watch: Literal["nothing", "clocks", "tasks", "rings", "queries"] = Field(
-        "nothing", description="at each evaluation, also measure the embeddings' clocks, and with them any of the rest"
+        "nothing",
+        description="at each evaluation, also measure `clocks` in the embeddings, and with them the encoding of "
+        "`tasks`, the best head's `rings` or unseen `queries`",
     )
 
     def rule(self, a: Tensor, b: Tensor, x: Tensor, y: Tensor) -> Tensor:
@@ -116,6 +120,20 @@ class ModularConfig(TaskConfig):
 
     def idle(self) -> dict[str, str]:
         return {} if self.curriculum else {"curriculum_decay": "there is no curriculum"}
+
+    def mean_length(self) -> float:
+        """Stages that end at a gate are taken to be brief."""
+        done = examples = 0.0
+        for stage in self.curriculum:
+            if stage.gate is None and stage.deadline > done:
+                examples += (stage.deadline - done) * min(stage.examples or self.examples, self.examples)
+                done = stage.deadline
+        return examples / self.examples + 1 - done
+
+    def retired(self) -> str | None:
+        if any(stage.basis for stage in self.curriculum):
+            return "Its curriculum teaches sums of two examples (`basis`), a method that has been removed."
+        return None
 
     def evaluation_bytes(self) -> int:
         return FINAL_EVALUATION * self.eval_size * self.examples * 3 * 8  # triples of 64-bit numbers

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
-from ..core.activations import hooks, run_with_cache
-from ..core.analysis import by_label, chunks, decodability, shuffled
+from ..core.activations import answers, read
+from ..core.analysis import by_label, decodability, shuffled
 from ..core.model import Transformer
 from .arithmetic import examples, line_of, tokens
 from .data import Data
@@ -22,20 +22,16 @@ def task_prompts(data: Data, name: str) -> tuple[Tensor, Tensor, Tensor]:
 
 def query_states(model: Transformer, triples: Tensor) -> Tensor:
     """[points, B, D]: the residual stream at the last token, after each attention and each MLP."""
-    points = stream_points(model)
-    caches = (run_with_cache(model, tokens(part), points)[1] for part in chunks(triples, 3 * triples.shape[1]))
-    return torch.cat([torch.stack([cache[point][:, -1] for point in points]) for cache in caches], 1)
+    return read(model, tokens(triples), stream_points(model), at=-1)
 
 
-@torch.no_grad()
 def steered(model: Transformer, triples: Tensor, point: str, shifts: Tensor) -> Tensor:
     """The model's last answers when `shifts` [B, D] are added to the last token's state."""
 
     def add(stream: Tensor) -> Tensor:
         return torch.cat([stream[:, :-1], stream[:, -1:] + shifts[:, None].to(stream)], 1)
 
-    with hooks(model, {point: add}):
-        return model(tokens(triples).to(model.device))[:, -1].argmax(-1).cpu()
+    return answers(model, tokens(triples), {point: add})
 
 
 def task_encoding(model: Transformer, data: Data, name: str) -> dict[str, Tensor]:
@@ -54,11 +50,11 @@ def task_encoding(model: Transformer, data: Data, name: str) -> dict[str, Tensor
 
     def switched(named: Tensor) -> Tensor:
         vectors = by_label(states[:, :half].mT, named).mT  # [points, tasks, D]
-        answers = [
+        said = [
             steered(model, test, point, means[other] - means[own])
             for point, means in zip(stream_points(model), vectors, strict=True)
         ]
-        return (torch.stack(answers) == wanted)[:, wanted != test[:, -1, 2]].float().mean(1)
+        return (torch.stack(said) == wanted)[:, wanted != test[:, -1, 2]].float().mean(1)
 
     return {
         "decodability": decodability(states, labels, groups=lines).float().mean(1),

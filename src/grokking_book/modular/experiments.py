@@ -1,16 +1,14 @@
 """The runs behind chapters 1 to 5: each model at the book's scale, a quick one and the paper's, and its series."""
 
 from collections.abc import Callable, Sequence
-from typing import Literal
 
 from pydantic import Field, field_validator
 
-from ..core import experiments
+from ..core.book import experiments
+from ..core.book.experiments import Model, Series, listed
 from ..core.config import RunConfig
-from ..core.experiments import Model, Series, listed
 from .recipes import (
     CIRCLES,
-    DEEP,
     MODULAR,
     P29,
     PAPER,
@@ -20,12 +18,10 @@ from .recipes import (
     REGRESSION,
     REGRESSION_P13,
     REGRESSION_P17,
-    SUMS,
-    SUMS_CURRICULUM,
     regression_curriculum,
 )
 
-SETTINGS = ("p", "n_tasks", "alpha", "depth", "steps", "task_rule")
+SETTINGS: tuple[str, ...] = ("p", "n_tasks", "alpha", "depth", "steps", "task_rule")
 TASK_COUNTS = (4, 8, 12, 16, 32, 128), (4, 36), (8, 16, 32, 64, 128, 256, 512)  # book, quick and paper, as are these:
 DEPTH_COUNTS = (8, 32, 128), (4, 36), (8, 16, 32, 64, 128, 256, 512)
 ALPHAS = (0.3, 0.5, 0.7, 0.9), (0.4, 0.85), (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
@@ -34,19 +30,22 @@ MODULI = (7, 11, 13), (5, 7, 11), (29, 37, 47)
 BOUNDARY_COUNTS = (8, 12, 16, 24), (4, 16), (64, 128, 192, 256, 384, 512)  # about where unseen tasks begin to be solved
 
 
-class Parameters(experiments.RunParameters):
-    p: int | None = None
-    n_tasks: int | None = None
-    alpha: float | None = None
-    depth: int | None = None
-    steps: int | None = None
-    task_rule: Literal["random", "rectangle"] | None = None
+class Parameters(experiments.Parameters):
     task_counts: tuple[int, ...] | None = Field(None, min_length=1, max_length=100)
     alphas: tuple[float, ...] | None = Field(None, min_length=1, max_length=100)
     depths: tuple[int, ...] | None = Field(None, min_length=1, max_length=100)
     checkpoint: str = ""
 
     _listed = field_validator("task_counts", "alphas", "depths", mode="before")(listed)
+
+    @property
+    def alone(self) -> bool:
+        return bool(self.checkpoint or self.run)
+
+    @property
+    def unjudged(self) -> str | None:
+        reason = "A checkpoint does not record what it was trained on, so no claim is judged on it."
+        return reason if self.checkpoint else super().unjudged
 
     @property
     def all_alphas(self) -> list[float]:
@@ -108,8 +107,11 @@ def _departures(ours: RunConfig, given: Parameters) -> dict[str, RunConfig]:
     }
 
 
+def _any_rule(config: RunConfig) -> None:
+    """Every modular run can be shown."""
+
+
 _BRIEF = QUICK.set(steps=400, examples=8, batch=32, evaluations=8, eval_size=64, snapshots=())
-_QUICK_DEEP = QUICK.set(depth=4, snapshots=())
 _PAPER_DEEP = PAPER.set(depth=4, n_tasks=384, alpha=0.8, batch=1536)
 _DEEP = Model(
     REGRESSION,
@@ -121,6 +123,7 @@ _DEEP = Model(
     ships="weights",
     others="last",
     keeps=("depth",),
+    accepts=_any_rule,
 )
 _CIRCLES = Model(
     CIRCLES,
@@ -130,13 +133,14 @@ _CIRCLES = Model(
     ships="weights",
     others="last",
     label="shallow",
+    accepts=_any_rule,
 )
 _PAPER_CELL = PAPER.set(snapshots=())
 
 EXPERIMENTS: dict[str, Model | Series] = {
     "live": Model(QUICK, QUICK, PAPER, seeds=0),
-    "everyday": Model(MODULAR, QUICK, PAPER, seeds=3, ships="weights", label="shallow"),
-    "analysed": Model(P29, QUICK, PAPER, seeds=3, ships="weights", label="shallow"),
+    "everyday": Model(MODULAR, QUICK, PAPER, seeds=3, ships="weights", label="shallow", accepts=_any_rule),
+    "analysed": Model(P29, QUICK, PAPER, seeds=3, ships="weights", label="shallow", accepts=_any_rule),
     "circles": _CIRCLES,
     "few_circles": _CIRCLES.like(
         lambda base: base.set(n_tasks=4, snapshots=(), evaluations=4),
@@ -152,16 +156,6 @@ EXPERIMENTS: dict[str, Model | Series] = {
     # Chapter 3 shows these two only beside the shipped runs.
     "larger": Model(REGRESSION_P13, _DEEP.quick, _DEEP.paper, seeds=0, keeps=SETTINGS),
     "largest": Model(REGRESSION_P17, _DEEP.quick, _DEEP.paper, keeps=SETTINGS),
-    # No chapter opens these two, but a recipe that has shipped goes on shipping.
-    "matcher": Model(DEEP, _QUICK_DEEP, _PAPER_DEEP, ships="weights", keeps=("depth",), label="taught matching"),
-    "sums": Model(
-        SUMS,
-        _QUICK_DEEP.set(curriculum=SUMS_CURRICULUM),
-        _PAPER_DEEP.set(curriculum=SUMS_CURRICULUM),
-        ships="weights",
-        keeps=("depth",),
-        label="taught sums",
-    ),
     "memoriser": Model(
         P29.set(n_tasks=4, examples=16, snapshots=()),
         _BRIEF.set(n_tasks=4),

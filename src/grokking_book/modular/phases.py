@@ -5,12 +5,13 @@ from typing import cast
 
 import numpy as np
 
-from ..core import claims
 from ..core.analysis import crossing
-from ..core.store import Run
+from ..core.book import claims
+from ..core.store.run import Run
 from .config import ModularConfig
 from .task import SETS
 
+Line = dict[int, list[Run]]  # the seeds' runs at each task count
 THRESHOLD = 0.75
 # Which of SETS each phase solves.
 PHASES = {
@@ -51,3 +52,14 @@ def least_tasks(line: Mapping[int, Sequence[Run]]) -> float:
     accuracy = [final(line[count], f"ood_train/{metric_of(line[count])}") for count in counts]
     least = crossing(np.array(counts), np.array(accuracy), THRESHOLD)
     return least if np.isfinite(least) else np.nan
+
+
+def rows(table: Mapping[tuple[int, int], list[Run]]) -> dict[int, Line]:
+    """The runs by (depth or modulus, task count), as a line for each depth or modulus."""
+    return {row: {n: runs for (own, n), runs in table.items() if own == row} for row, _ in table}
+
+
+def top_row(grid: Mapping[tuple[int, float], list[Run]]) -> Line:
+    """Of a phase diagram's runs by (task count, alpha), those at the largest alpha."""
+    top = max(alpha for _, alpha in grid)
+    return {n: runs for (n, alpha), runs in grid.items() if alpha == top}

@@ -7,12 +7,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..core.activations import hooks, run_with_cache
-from ..core.analysis import chunks
+from ..core import activations
 from ..core.config import stream
 from ..core.model import Transformer
-from .arithmetic import examples, logarithms, tokens
-from .circles import by_logarithm, main_frequencies
+from .arithmetic import by_logarithm, examples, logarithms, tokens
+from .circles import main_frequencies
 from .data import Data
 
 SHOTS = 4
@@ -108,16 +107,17 @@ def stream_points(model: Transformer) -> list[str]:
 
 
 def states_at(model: Transformer, prompts: Prompts, point: str, token: str) -> Tensor:
-    whole = [run_with_cache(model, part, [point])[1][point] for part in chunks(prompts.tokens, prompts.tokens.shape[1])]
-    return torch.cat(whole)[torch.arange(len(prompts.tokens)), prompts.positions[token]]
+    return activations.read(model, prompts.tokens, [point])[
+        0, torch.arange(len(prompts.tokens)), prompts.positions[token]
+    ]
 
 
-@torch.no_grad()
 def answers_with(model: Transformer, prompts: Prompts, point: str, token: str, states: Tensor) -> Tensor:
     """The model's answers when one token's state is replaced."""
     place = torch.arange(len(states), device=model.device), prompts.positions[token].to(model.device)
-    with hooks(model, {point: lambda stream: stream.index_put(place, states.to(stream))}):
-        return model(prompts.tokens.to(model.device))[:, -1].argmax(-1).cpu()
+    return activations.answers(
+        model, prompts.tokens, {point: lambda stream: stream.index_put(place, states.to(stream))}
+    )
 
 
 def probe_prompts(data: Data, shots: int = SHOTS) -> tuple[Prompts, Prompts]:

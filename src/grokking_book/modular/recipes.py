@@ -16,17 +16,6 @@ CURRICULUM = (
     Stage(lines=8, vertical=1, examples=16, gate=0.95),
 )
 
-# The first two examples give a and b outright, and the queries are their sums: simple ones, then any.
-# The two examples then move along the axes, and at last start to leave them.
-SUMS_CURRICULUM = (
-    *CURRICULUM[:5],
-    Stage(basis=(6, 6), skew=3, sum_skew=2, judged_on="unmatchable", gate=0.75),
-    Stage(basis=(6, 6), skew=3, sum_skew=1, judged_on="unmatchable", gate=0.75),
-    Stage(basis=(6, 6), skew=1, judged_on="unmatchable"),
-    Stage(basis=(6, 6), judged_on="unmatchable", gate=0.95, deadline=0.7),
-    Stage(basis=(2, 2), judged_on="unmatchable", gate=0.7, deadline=0.7),
-)
-
 
 def regression_curriculum(p: int, newest: float = 0.25, span: float = 0.3) -> tuple[Stage, ...]:
     """Ratio matching, then the tasks' p + 1 directions one by one, then all of them.
@@ -76,9 +65,6 @@ P29 = MODULAR.set(
 
 _NARROW = MODULAR.set(width=64, mlp_ratio=3, examples=12, alpha=0.85, evaluations=20, snapshots=())
 
-DEEP = _NARROW.set(p=11, n_tasks=104, depth=4, steps=4000)
-
-SUMS = DEEP.set(curriculum=SUMS_CURRICULUM, weight_decay=0.15, curriculum_decay=0.15, cooldown=0.3)
 
 REGRESSION = MODULAR.set(
     p=11,
@@ -150,8 +136,6 @@ RECIPES = {
     "modular-regression": Recipe("p = 11, four blocks. The book's deep model, which combines examples.", REGRESSION),
     "modular-regression-p13": Recipe("Four blocks that are taught regression at p = 13.", REGRESSION_P13),
     "modular-circles": Recipe("p = 29 with the paper's weight decay, for a visible circle of circles.", CIRCLES),
-    "modular-deep": Recipe("p = 11, four blocks that are taught only ratio matching.", DEEP),
-    "modular-sums": Recipe("modular-deep with a curriculum of sums, aimed at regression.", SUMS),
     "modular-phase": Recipe("A cell of the phase diagram.", PHASE),
     "modular-plain": Recipe("p = 7 with no curriculum: the control for what the curriculum teaches.", PLAIN),
     "modular-paper": Recipe("He et al.'s two-block model, data and optimiser. Needs a GPU.", PAPER),

@@ -3,7 +3,7 @@
 import torch
 from torch import Generator, Tensor
 
-from .arithmetic import by_logarithm, direction_of, inverses, line_of
+from .arithmetic import by_logarithm, direction_of, line_of
 from .config import Stage
 
 
@@ -23,10 +23,9 @@ class Sampler:
         lines = line_of(inputs, p).clamp(max=p)  # the origin counts as on x = 0
         names, sizes = lines.unique(return_counts=True)
         self.p, self.device, self.has_vertical = p, device, bool((lines == p).any())
-        self.points, self.lines, self.inverses = inputs.to(device), lines.to(device), inverses(p).to(device)
+        self.lines = lines.to(device)
         self.directions = direction_of(tasks, p).to(device)
         self.radius = torch.where(x > 0, x, torch.where(y > 0, y, p)).float().to(device)
-        self.line_rank = torch.where(lines % p == 0, 1, lines + 1).float().to(device)
         self.powers, self.line_names = by_logarithm(p).to(device), names.to(device)
         self.by_line = lines.argsort(stable=True).to(device)
         self.line_sizes, self.line_starts = sizes.to(device), (sizes.cumsum(0) - sizes).to(device)
@@ -65,9 +64,7 @@ class Sampler:
 
     def inputs(self, rows: int, length: int, stage: Stage, generator: Generator) -> Tensor:
         """Inputs [rows, length]."""
-        if stage.basis:
-            usual = self._sums(rows, length, stage, stage.basis, generator)
-        elif stage.lines or stage.skew:
+        if stage.lines or stage.skew:
             usual = self._on_lines(rows, length, stage, generator)
         else:
             usual = self._uniform(rows, length, generator)
@@ -82,10 +79,8 @@ class Sampler:
     def neighbours(self, rows: int, length: int, stage: Stage, generator: Generator) -> Tensor:
         """Lines [rows, length] a few steps apart, where a step multiplies y/x by the logarithms' base."""
         stray = self._random(generator, rows, length) < stage.strays
-        if stage.walk:  # one step on at each example that is no stray
-            steps = (~stray).cumsum(1)
-        else:
-            steps = self._shuffled(rows, length, stage.window, generator)
+        # A walk takes one step at each example that is no stray.
+        steps = (~stray).cumsum(1) if stage.walk else self._shuffled(rows, length, stage.window, generator)
         start = self._integers(generator, self.p - 1, rows, 1)
         near = self.powers[(start + steps) % (self.p - 1)]
         anywhere = self._integers(generator, self.p + 1, rows, length)
@@ -121,21 +116,3 @@ class Sampler:
         line = self._shuffled(rows, length, len(self.line_sizes), generator)
         place = (self._random(generator, rows, length) * self.line_sizes[line]).long()
         return self.by_line[self.line_starts[line] + place]
-
-    def _sums(self, rows: int, length: int, stage: Stage, skews: tuple[float, float], generator: Generator) -> Tensor:
-        """Two inputs on different lines, and then mostly their simplest combinations."""
-        weights = self.radius**-stage.skew
-        first = weighted(weights * self.line_rank ** -skews[0], rows, 1, generator)
-        second = weighted(weights * self.line_rank ** -skews[1] * (self.lines[first] != self.lines), rows, 1, generator)
-        rest = weighted(self._simplicity(first, second) ** stage.sum_skew, rows, length - 2, generator)
-        return torch.cat([first, second, rest], 1)
-
-    def _simplicity(self, first: Tensor, second: Tensor) -> Tensor:
-        """1 / (c1 c2) [rows, inputs], where each training input is c1 first + c2 second. A zero counts as p."""
-
-        def det(u: Tensor, v: Tensor) -> Tensor:
-            return u[..., 0] * v[..., 1] - u[..., 1] * v[..., 0]
-
-        u, v = self.points[first], self.points[second]
-        c = torch.stack([det(self.points, v), det(u, self.points)]) * self.inverses[det(u, v) % self.p]
-        return 1 / ((c - 1) % self.p + 1).prod(0)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from ..core.analysis import chunks
+from ..core.activations import in_chunks, outputs
 from ..core.model import Transformer
 from ..errors import InputError
 from .arithmetic import tokens
@@ -16,14 +16,9 @@ ANSWERS = slice(1, None, 3)  # z is predicted at the y token
 Oracle = Callable[[Tensor, int], Tensor]
 
 
-@torch.no_grad()
 def predict(model: Transformer, triples: Tensor) -> Tensor:
     """The model's log-probabilities [B, N, p] for each example's z, given all before it."""
-    parts = []
-    for chunk in chunks(triples, 3 * triples.shape[1]):
-        logits = model(tokens(chunk).to(model.device), ANSWERS)  # at each y token
-        parts.append(logits.log_softmax(-1).cpu())
-    return torch.cat(parts)
+    return outputs(model, tokens(triples), ANSWERS).log_softmax(-1)  # at each y token
 
 
 class Scores(NamedTuple):
@@ -86,11 +81,9 @@ def score(solver: Transformer | Oracle, triples: Tensor, p: int | None = None, s
     p = solver.shape.outputs if isinstance(solver, Transformer) else p
     if p is None:
         raise InputError("Scoring an oracle needs p.")
-    # Filled in place: small results kept from each chunk would fragment the heap, and memory would grow.
-    scores = Scores(*(torch.empty(triples.shape[:2], dtype=kind) for kind in (torch.float32,) * 2 + (torch.bool,) * 2))
-    columns = (chunks(whole, 3 * triples.shape[1]) for whole in (triples, triples if shown is None else shown, *scores))
-    for chunk, read, *places in zip(*columns, strict=True):
+
+    def marked(true: Tensor, read: Tensor) -> Scores:
         log_p = predict(solver, read) if isinstance(solver, Transformer) else solver(read, p).log()
-        for place, values in zip(places, mark(log_p, chunk, p), strict=True):
-            place.copy_(values)
-    return scores
+        return mark(log_p, true, p)
+
+    return Scores(*in_chunks(marked, triples, triples if shown is None else shown, tokens_each=3 * triples.shape[1]))

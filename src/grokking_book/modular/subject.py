@@ -5,10 +5,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
 
-from ..core.device import choose_device
-from ..core.files import plain
+from ..core.machine.device import choose_device
 from ..core.model import Transformer
-from ..core.store import Run
+from ..core.store.files import plain
+from ..core.store.run import Run
 from ..errors import InputError, unknown
 from .authors import load_checkpoint
 from .data import Data

@@ -1,9 +1,8 @@
 """Questions that "Learning to grok" left open, and our own claims about them."""
 
-from ..core.study import Paper
+from ..core.book.study import Paper
 from .claims import CLAIMS
-from .experiments import CURRICULA, ENCODERS
-from .study import Study
+from .experiments import CURRICULA, ENCODERS, Study
 
 PAPER = Paper({}, {Study: CLAIMS})
 

@@ -3,15 +3,14 @@
 import itertools
 from functools import partial
 
-from ..core import experiments
+from .. import modular
+from ..core.book.experiments import Model, Series
 from ..core.config import RunConfig
-from ..core.experiments import Model, Series
 from ..modular.encoding import TASKS
 from ..modular.experiments import EXPERIMENTS as MODULAR
-from ..modular.experiments import most_tasks
+from ..modular.experiments import Parameters, most_tasks
 from ..modular.recipes import CURRICULUM, PAPER, PHASE, PLAIN, QUICK
 
-SETTINGS = ("p", "steps")
 CURRICULA = {"guided": "with the curriculum", "unguided": "with no curriculum"}
 SHAPES = {"with_mlps": "with MLPs", "wide": "attention only, wide", "tall": "attention only, deep"}
 DEVICES = {  # the paper's two ways to steady training
@@ -24,11 +23,6 @@ ENCODERS = {  # task counts at each scale, from one that memorises to one that g
     "encoder": ((4, 8, 16, 32, 128), (4, 36), (8, 32, 128, 512)),
     "deep_encoder": ((12, 32, 128), (4, 36), (32, 128, 512)),
 }
-
-
-class Parameters(experiments.Parameters):
-    p: int | None = None
-    steps: int | None = None
 
 
 def _cells(base: RunConfig, given: Parameters) -> dict[str, RunConfig]:
@@ -48,7 +42,7 @@ def _sloped(role: str, base: RunConfig, given: Parameters) -> dict[str, RunConfi
     return {"sloped": next(config for config in draws if config.task.build().id_tasks[:TASKS, 1].all())}
 
 
-def longer(base: RunConfig) -> RunConfig:
+def _longer(base: RunConfig) -> RunConfig:
     """Three times the steps, to tell slow from unable."""
     return base.set(steps=3 * base.train.steps)
 
@@ -82,7 +76,14 @@ EXPERIMENTS: dict[str, Model | Series] = {
     "encoder": _ENCODER,
     "deep_encoder": _ENCODER.with_each("depth", 6, 4, 6),
     **{f"{role} cells": Series(role, _cells, seeds=3) for role in CURRICULA},
-    "wide longer": Series("wide", lambda base, given: {"longer": longer(base)}, seeds=3),
+    "wide longer": Series("wide", lambda base, given: {"longer": _longer(base)}, seeds=3),
     **{f"{role} line": Series(role, partial(_line, role), seeds=3) for role in ENCODERS},
     **{f"{role} sloped": Series(role, partial(_sloped, role), seeds=3) for role in ENCODERS},
 }
+
+
+class Study(modular.Study):
+    """The runs behind the open questions. The keywords are the chapter's parameters."""
+
+    title, experiments = "Our own questions", EXPERIMENTS
+    settings = ("p", "steps")

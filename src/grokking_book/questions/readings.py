@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..core.store import Run
+from ..core.store.run import Run
 from ..modular.phases import THRESHOLD
 from ..modular.subject import Subject
+from .experiments import ENCODERS, SHAPES, Study
 
 UNSEEN = "ood_train/matchable"  # unseen tasks; a small p leaves too few unseen inputs for a steady curve
 HARDEST = "ood_test/matchable"
@@ -19,6 +20,16 @@ STEPS = {
     "the query's x, before the last MLP": ("x", "query's y", "blocks.1.resid_mid"),
 }
 DECOY = ("y", "query's y", "blocks.1.resid_mid")  # as plain to read there as x, and unused by the written algorithm
+
+
+def shapes(study: Study) -> dict[str, list[Run]]:
+    """The seeds' runs with MLPs, and with as many weights in attention alone."""
+    return {name: study.seeded(role) for role, name in SHAPES.items()}
+
+
+def encoder_lines(study: Study) -> dict[int, dict[int, list[Run]]]:
+    """Each encoder's runs across the phase transition, by its depth and then by task count."""
+    return {study.config(role).model.depth: study.series(f"{role} line") for role in ENCODERS}
 
 
 def at_site(models: Sequence[Subject], test: str, quantity: str, token: str, point: str) -> np.ndarray:

@@ -1,10 +1,10 @@
 """Wang et al., "Grokked Transformers are Implicit Reasoners": composition and comparison."""
 
-from ..core.study import Paper
+from ..core.book.study import Paper
 from .claims import CLAIMS
 from .config import ComparisonConfig, ComplexConfig, CompositionConfig
+from .experiments import Study
 from .recipes import RECIPES
-from .study import Study
 from .task import ReasoningTask, correct
 from .world import Facts, World
 

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..core.activations import answers
 from ..core.analysis import lens_ranks, planted, probe, states
 from ..core.model import Transformer
 from . import comparison, composition
@@ -35,12 +36,6 @@ def perturbed(world: World, facts: Facts, word: str) -> Facts:
 
 
 @torch.no_grad()
-def top(model: Transformer, prompts: Tensor) -> Tensor:
-    """The model's first answer token for each prompt."""
-    return model(prompts.to(model.device), slice(-1, None))[:, 0].argmax(-1).cpu()
-
-
-@torch.no_grad()
 def mean_reciprocal_rank(model: Transformer, stream: Tensor, targets: Tensor) -> Tensor:
     """For each layer of the states [layers + 1, B, D], the mean of 1 / rank of `targets` [B]."""
     ranks = lens_ranks(model, stream, targets[:, None])
@@ -65,12 +60,12 @@ def lens(model: Transformer, world: World, facts: Facts) -> dict[str, Tensor]:
 
 def trace(model: Transformer, prompts: Tensor, others: Tensor, at: slice) -> Tensor:
     """For each layer, the share of answers that change when its states at `at` are `others`'."""
-    normal = top(model, prompts)
+    normal = answers(model, prompts)
     donors = states(model, others)  # [layers + 1, B, T, D]
     shares = []
     for layer in range(len(donors)):
         with planted(model, donors, layer, at):
-            shares.append((top(model, prompts) != normal).float().mean())
+            shares.append((answers(model, prompts) != normal).float().mean())
     return torch.stack(shares)
 
 
@@ -90,7 +85,7 @@ def wiring(model: Transformer, world: World, facts: Facts) -> dict[str, Any]:
     block up. The second plants only that changed state.
     """
     prompts = world.prompts(facts)
-    normal, layers, length = top(model, prompts), model.config.layers, prompts.shape[1]
+    normal, layers, length = answers(model, prompts), model.config.layers, prompts.shape[1]
     found = {}
     for word, span in spans(world, facts).items():
         donors = states(model, world.prompts(perturbed(world, facts, word)))
@@ -102,18 +97,18 @@ def wiring(model: Transformer, world: World, facts: Facts) -> dict[str, Any]:
             nodes[layer, source] = (said != normal).float().mean()
             for target in range(source, length) if layer < layers else ():
                 with planted(model, disturbed, layer + 1, slice(target, target + 1)):
-                    links[layer, source, target] = (top(model, prompts) != normal).float().mean()
+                    links[layer, source, target] = (answers(model, prompts) != normal).float().mean()
         found[word] = {"states": nodes, "links": links}
     return found
 
 
-def transplant(model: Transformer, hosts: Tensor, donors: Tensor, answers: Tensor, at: slice) -> Tensor:
-    """For each layer, how often the hosts give `answers` when their states at `at` are the donors'."""
+def transplant(model: Transformer, hosts: Tensor, donors: Tensor, wanted: Tensor, at: slice) -> Tensor:
+    """For each layer, how often the hosts give `wanted` when their states at `at` are the donors'."""
     stream = states(model, donors)
     shares = []
     for layer in range(len(stream)):
         with planted(model, stream, layer, at):
-            shares.append((top(model, hosts) == answers).float().mean())
+            shares.append((answers(model, hosts) == wanted).float().mean())
     return torch.stack(shares)
 
 
@@ -128,8 +123,8 @@ def bridge_swap(model: Transformer, world: World, hosts: Facts, donors: Facts, w
     if not len(donors):
         return torch.full((model.config.layers + 1,), torch.nan)
     hosts = hosts[choose(world.config, allowed[allowed.any(1)])]
-    answers = world.spell(donors, "t")[:, 0]
-    return transplant(model, world.prompts(hosts), world.prompts(donors), answers, spans(world, donors)[word])
+    wanted = world.spell(donors, "t")[:, 0]
+    return transplant(model, world.prompts(hosts), world.prompts(donors), wanted, spans(world, donors)[word])
 
 
 def name_probe(model: Transformer, world: World, facts: Facts) -> dict[str, list[float]]:

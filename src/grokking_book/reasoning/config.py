@@ -22,7 +22,9 @@ class WorldConfig(TaskConfig):
         0, ge=0, description="give entities two-token names, each token shared by this many; 0 for one token"
     )
     end_token: bool = Field(True, description="close each answer with a token that the loss covers")
-    eval_size: int = Field(3000, ge=1, le=1_000_000, description="most items evaluated in each split")
+    eval_size: int = Field(
+        3000, ge=1, le=1_000_000, description="most items evaluated in each split, and 1,000 before the last step"
+    )
     data_seed: int = Field(0, ge=0, le=MAX_SEED, description="for the world and its splits")
 
     def inferences(self) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from ..core.analysis import crossing
-from ..core.store import Run
+from ..core.store.run import Run
 from .task import ReasoningTask
 from .world import World
 

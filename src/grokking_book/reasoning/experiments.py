@@ -1,35 +1,39 @@
 """The runs behind chapters 6 and 7: each model at the book's scale, a quick one and the paper's, and its series."""
 
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import Field, field_validator
 
-from ..core import experiments
+from ..core.book import experiments, study
+from ..core.book.experiments import Model, Series, listed
 from ..core.config import RunConfig
-from ..core.experiments import Model, Series, listed
+from ..errors import InputError
 from .recipes import COMPARISON, COMPARISON_PAPER, COMPLEX, COMPLEX_PAPER, COMPOSITION, COMPOSITION_PAPER, DENSE, SHARED
 
-SETTINGS = ("phi", "n_entities", "depth", "width", "weight_decay", "optimizer", "steps")
 Values = tuple[float, ...]
 
 
-class Parameters(experiments.RunParameters):
-    phi: float | None = None
-    n_entities: int | None = None
-    depth: int | None = None
-    width: int | None = None
-    weight_decay: float | None = None
-    optimizer: Literal["adamw", "muon"] | None = None
-    steps: int | None = None
+class Parameters(experiments.Parameters):
     phis: Values | None = Field(None, min_length=1, max_length=100)
 
     _listed = field_validator("phis", mode="before")(listed)
 
 
-def adamw_steps(usual: RunConfig, steps: int) -> int:
-    """AdamW needs more steps than Muon does."""
-    return steps * 5 // 2 if usual.train.optimizer == "muon" else steps
+def _for_adamw(usual: RunConfig, changes: dict[str, Any]) -> dict[str, Any]:
+    """AdamW needs more steps than Muon does. The paper's scale has AdamW throughout."""
+    if "steps" not in changes or usual == COMPOSITION_PAPER:
+        return changes
+    return changes | {"steps": usual.set(steps=changes["steps"]).train.steps * 5 // 2}
+
+
+def _with_adamw(base: RunConfig) -> RunConfig:
+    return base.set(optimizer="adamw", **_for_adamw(base, {"steps": base.train.steps}))
+
+
+def _one_token_names(config: RunConfig) -> None:
+    if config.flat()["name_sharing"]:
+        raise InputError("The chapter traces names of one token, so `run` needs name_sharing=0.")
 
 
 def _along(setting: str, book: Values, quick: Values, paper: Values) -> Callable[[Any, Any], dict[float, RunConfig]]:
@@ -61,13 +65,16 @@ _BRIEF = {"width": 32, "steps": 500, "batch": 128, "lr": 6e-3, "evaluations": 8}
 _TINY = _BRIEF | {"n_entities": 16, "n_relations": 8, "out_degree": 8, "phi": 4, "test_share": 0.1}
 _WORLD = ("phi", "n_entities")
 
-_COMPOSITION = Model(COMPOSITION, COMPOSITION.set(**_TINY), COMPOSITION_PAPER, seeds=3, ships="weights")
+_COMPOSITION = Model(
+    COMPOSITION, COMPOSITION.set(**_TINY), COMPOSITION_PAPER, seeds=3, ships="weights", accepts=_one_token_names
+)
 _COMPARISON = Model(
     COMPARISON,
     COMPARISON.set(**_BRIEF, n_entities=30, n_attributes=3, n_values=5),
     COMPARISON_PAPER,
     seeds=3,
     ships="weights",
+    accepts=_one_token_names,
 )
 _SPARSE = Model(
     SHARED,
@@ -85,9 +92,7 @@ EXPERIMENTS: dict[str, Model | Series] = {
         COMPLEX, COMPLEX.set(**_BRIEF, n_entities=60, n_attributes=2, n_values=5, phi=2), COMPLEX_PAPER, keeps=_WORLD
     ),
     "entity_first": _COMPARISON.like(lambda base: base.set(attribute_first=False)),
-    "adamw": _COMPOSITION.like(
-        lambda base: base.set(optimizer="adamw", steps=adamw_steps(base, base.train.steps)), keeps=("optimizer",)
-    ),
+    "adamw": _COMPOSITION.like(_with_adamw, keeps=("optimizer",), adapt=_for_adamw),
     "one_token": _ONE_TOKEN,
     "names": Model(
         _ONE_TOKEN.book.set(name_sharing=4, steps=15000),
@@ -115,3 +120,10 @@ EXPERIMENTS: dict[str, Model | Series] = {
         "comparison", _along("phi", (3.6, 9.0, 12.6), (3.6, 9.0), (3.6, 9.0, 12.6)), _three_at(7.2, 12.6)
     ),
 }
+
+
+class Study(study.Study):
+    """The reasoning runs behind a chapter. The keywords are the chapter's parameters."""
+
+    title, experiments, parameters = "Implicit reasoning", EXPERIMENTS, Parameters
+    settings = ("phi", "n_entities", "depth", "width", "weight_decay", "optimizer", "steps")

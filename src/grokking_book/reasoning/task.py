@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..core.analysis import chunks
+from ..core.activations import outputs
 from ..core.config import Shape
 from ..core.model import Transformer
 from ..core.task import IGNORED, Batch, Task
@@ -27,14 +27,12 @@ def build_world(config: WorldConfig) -> World:
     return comparison.build(config)
 
 
-@torch.no_grad()
 def correct(model: Transformer, world: World, facts: Facts) -> Tensor:
     """For each fact, whether greedy decoding gives exactly its answer."""
     prompts, answers = world.prompts(facts), world.answers(facts)
     # If every answer token is the top one given the true ones before it, then decoding yields them all.
     inputs, at = torch.cat([prompts, answers[:, :-1]], 1), slice(prompts.shape[1] - 1, None)
-    said = [model(chunk.to(model.device), at).argmax(-1).cpu() for chunk in chunks(inputs, inputs.shape[1])]
-    return (torch.cat(said) == answers).all(1)
+    return (outputs(model, inputs, at).argmax(-1) == answers).all(1)
 
 
 class ReasoningTask(Task, config=WorldConfig):

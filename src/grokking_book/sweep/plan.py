@@ -12,12 +12,14 @@ from pydantic import Field, field_validator
 
 from ..concepts import Experiment
 from ..core.config import JobConfig, Parent, RunConfig, Settings
+from ..core.machine.plans import label
 from ..core.model import Transformer
-from ..core.parents import keep_parent, with_parent
-from ..core.store import Keep, Run
-from ..core.yamlfile import read_mapping, refuse_ambiguous
+from ..core.store.own import each_identified
+from ..core.store.parents import keep_parent, with_parent
+from ..core.store.run import Run
 from ..errors import InputError
 from ..lookup import config_of, parent_of
+from ..yamlfile import read_mapping, refuse_ambiguous
 
 MAX_RUNS = 10_000
 PRETRAINED = "pretrained"  # in place of a recipe's name
@@ -54,7 +56,6 @@ class Sweep(Settings):
     seeds: list[Any] | None = Field(None, min_length=1)
     reseed_data: bool = False  # each seed draws its own data too
     slurm: Slurm = Slurm()
-    ships: Keep = "metrics"
     parent: str | None = None  # the run that every run starts from, which a file calls `from`
     _folder: Path = Path()  # the sweep file's, where relative paths start
 
@@ -93,6 +94,8 @@ class Sweep(Settings):
             configs = (config.set(data_seed=config.flat()["seed"]) for config in configs)
         if parent:
             configs = (with_parent(config, *parent) for config in configs)
+        if isinstance(start, RunConfig):
+            configs = each_identified(configs)
         return list({config.key: config for config in configs}.values())
 
     @cached_property
@@ -106,8 +109,7 @@ class Sweep(Settings):
 
     def label(self, config: JobConfig) -> str:
         """What tells a run from the others of this sweep."""
-        values = config.flat()
-        return " ".join(f"{name}={values[name]}" for name in dict.fromkeys([*self.grid, "seed"]))
+        return label(config, [*self.grid, "seed"])
 
 
 def read_sweep(path: Path) -> Sweep:

@@ -1,15 +1,16 @@
 """Make the package's runs exactly those that the papers declare."""
 
 import shutil
-from contextlib import closing
 from typing import Any
 
 from .. import catalogue
 from ..core import store
-from ..core.jobs import Job, Stored
-from ..core.launch import run_locally
-from ..core.progress import say
-from ..core.store import Keep, Run
+from ..core.machine.plans import plan, total
+from ..core.machine.pool import run_locally
+from ..core.store import Keep
+from ..core.store.jobs import Job, Stored
+from ..core.store.run import Run
+from .manage import followed
 
 
 def ship_declared(jobs: int | None = None, device: str = "auto", dry_run: bool = False) -> bool:
@@ -19,25 +20,23 @@ def ship_declared(jobs: int | None = None, device: str = "auto", dry_run: bool =
     folders = {path.parent for path in paths}
     unread = sorted({path for folder in folders for path in folder.glob("*")} - paths - folders)
     missing = {job.config: job for job, keep in declared.items() if not job.find(keep)}
-    say(f"{len(declared)} results are declared: {len(missing)} to make, and {len(unread)} others to remove.")
     if dry_run:
-        for line in (*(f"make {config.key}" for config in missing), *(f"remove {path.stem}" for path in unread)):
-            print(line)
+        lines = plan(list(missing.values()), device, ["seed"])
+        print(*(f"remove {path.stem}" for path in unread), *lines, total(list(missing.values()), device), sep="\n")
         return True
     for job, keep in declared.items():
         _ship(job, keep)
-    failures = 0
-    with closing(run_locally(list(missing), jobs, device, fresh=True)) as outcomes:
-        for config, error in outcomes:
-            say(f"{config.key}  {f'FAILED: {error}' if error else 'done'}")
-            _ship(missing[config], declared[missing[config]])
-            failures += bool(error)
-    for path in () if failures else unread:
-        if path.is_dir():
-            shutil.rmtree(path)
-        else:
-            path.unlink()
-    return not failures
+    outcomes, complete = run_locally(list(missing), jobs, device, fresh=True), True
+    for config, result in followed(outcomes, len(missing)):
+        _ship(missing[config], declared[missing[config]])
+        complete &= result is not None
+    if complete:
+        for path in unread:
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink()
+    return complete
 
 
 def _ship(job: Job[Any, Any], keep: Keep) -> None:

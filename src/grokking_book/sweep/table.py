@@ -4,9 +4,9 @@ import itertools
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..core.files import write_bytes
-from ..core.jobs import Stored
-from ..core.progress import say
+from ..core.machine.progress import say
+from ..core.store.files import write_bytes
+from ..core.store.jobs import Stored
 from ..spreadsheet import as_csv
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import psutil
 
-from ..core import worker
-from ..core.progress import say
+from ..core.machine import worker
+from ..core.machine.progress import say
 
 WARNING_SECONDS = 20  # before its time limit, when Slurm is to signal a job. It may do so up to a minute sooner.
 OUT_OF_TIME = "It reached its time limit with nothing saved to resume from. Raise `time` in the file's slurm section."

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from ...core.analysis import correlation
-from ...core.claims import Finding, NotRun, claims_of, decimals, number, percent, spread
+from ...core.book.claims import Finding, NotRun, claims_of
+from ...core.book.phrases import decimals, number, percent, spread
 from ..language import summary
 from ..language.experiment import Condition
 from ..language.records import Record
-from ..study import LanguageStudy
+from ..language.study import LanguageStudy
 
 SMALL = (
     "Models of 124 to 362 million parameters, where the paper's have 2 to 70 billion; 50 prompts a task, not 100; "

@@ -5,12 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from ...core.claims import Finding, claims_of, decimals, final, number, percent, spread
-from ...core.store import Run
+from ...core.book.claims import Finding, claims_of, final
+from ...core.book.phrases import decimals, number, percent, spread
+from ...core.store.run import Run
 from .. import curves
 from ..config import FAMILIES
 from ..encoding import SHOTS
-from ..study import Study
+from ..experiments import Study
 
 SMALL = "A small model, trained with Muon and weight decay, whose y tokens repeat their x."
 ONE_SEED = f"One seed. {SMALL}"
@@ -221,7 +222,7 @@ def patching(study: Study) -> Finding:
     section="Where it breaks: more bases, and bases that overlap",
 )
 def six_bases(study: Study) -> Finding:
-    six, four, full = study.seeded("small_six"), study.seeded("small"), study.six_bases()
+    six, four, full = study.seeded("small_six"), study.seeded("small"), study.series("six_bases")[3]
     apart = [curves.separated(run) for run in six]
     late, usual, longest = (
         np.array([run.reaches("decodability", curves.SEPARATE) for run in runs]) for runs in (six, four, full)

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
 from ...core.analysis import neighbour_map
-from ...core.store import Run
+from ...core.store.run import Run
 from ...display.axes import cells, legend, number_cells, titled
 from ...display.figure import BLUE, GREY, INK, SKY, VERMILION, WIDTH, canvas, picture
 from .. import curves, encoding

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from ...core.progress import say
+from ...core.machine.progress import say
 from ...errors import InputError
 from .loading import reason
 from .prompts import Prompt

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from ...core.book.experiments import listed
 from ...core.config import MAX_SEED, JobConfig, key_of
-from ...core.experiments import listed
 from ..operators import NULL
 from .own import read_tasks
 from .prompts import TASKS, Prompt, draw, draw_own
@@ -37,9 +37,11 @@ class Experiment(JobConfig):
     tasks: str | None = Field(None, min_length=1, description="a CSV file of your own tasks, in place of a family")
     condition: Condition = Field("plain", description="plain, named, or LoRA on the early or the late third")
     shots: tuple[Annotated[int, Field(ge=1, le=MAX_SHOTS)], ...] = Field(
-        (1, 4, 10), min_length=1, description="examples before the query; all but `plain` use only the middle one"
+        (1, 4, 10),
+        min_length=1,
+        description="examples before the query, up to 16; patching, and all but `plain`, use the middle one",
     )
-    n_prompts: int = Field(50, ge=6, le=500, description="prompts for each task")
+    n_prompts: int = Field(50, ge=6, le=500, description="prompts for each task, from 6 to 500")
     steps: int = Field(60, ge=1, le=100_000, description="LoRA steps, each on one prompt of every task")
     lr: float = Field(1e-3, gt=0, description="LoRA's peak learning rate")
     seed: int = Field(0, ge=0, le=MAX_SEED, description="for the prompts and for LoRA")

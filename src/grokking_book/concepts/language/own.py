@@ -9,7 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from ...core.files import read_text, typed_path
+from ...core.store.files import read_text, typed_path
 from ...errors import InputError
 from ..operators import NULL
 

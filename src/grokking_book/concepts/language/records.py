@@ -11,15 +11,13 @@ import numpy as np
 import torch
 
 from ...core import store
-from ...core.cost import duration, rough_rate
-from ...core.device import keep_freed_memory
-from ...core.files import plain, read_json, reading, write_json
-from ...core.jobs import Job
-from ...core.progress import say
+from ...core.machine.cost import rough_rate
+from ...core.machine.device import keep_freed_memory, machine
+from ...core.machine.progress import duration, say
 from ...core.store import Keep
-from ...core.train import machine
+from ...core.store.files import plain, read_json, reading, write_json
+from ...core.store.jobs import Job
 from ...errors import DamagedError, too_new
-from .earlier import UNAFFECTED, still_holds
 from .experiment import Experiment, middle
 from .measuring import best_block, measure
 from .prompts import TASKS
@@ -28,6 +26,8 @@ FORMAT_VERSION = 1
 FIELDS = {"experiment", "provenance", "commit", "layers", "shots", "patch_layer", "patched", "losses"}
 FOLDER = "pretrained"
 AGAIN = "-2"  # after the key of a record that takes over from an unsound one, which stays where it is
+# The book's own models. A record of another that lacks "checked" may have misread it.
+UNAFFECTED = ("HuggingFaceTB/SmolLM2-135M", "HuggingFaceTB/SmolLM2-360M-Instruct", "openai-community/gpt2")
 TOKENS_AN_EXAMPLE = 22  # for estimates only, decoding included
 
 
@@ -180,11 +180,7 @@ class Measuring(Job[Experiment, Record], config=Experiment):
         if again.exists():
             path = again
         elif path.exists() and not fresh:
-            say(f"Checking {path.stem}, from an earlier release, against its model.")
-            values = self.open(path).values
-            if still_holds(values, self.config, device):
-                return write_json(path, values | {"checked": True})
-            say(f"That release may have misread this model. Its record stays at {path}, and is no longer used.")
+            say(f"An earlier release may have misread this model. Its record stays at {path}, and is no longer used.")
             path = again
         write_json(path, self._measured(device))
 

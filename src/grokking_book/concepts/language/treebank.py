@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 
-from ...core.files import read_text
+from ...core.store.files import read_text
 from ...errors import InputError
 from .grammar import Sentence, has_every_tag
 

@@ -10,9 +10,9 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from ...core.config import TrainConfig
-from ...core.device import choose_precision
+from ...core.machine.device import choose_precision
+from ...core.machine.progress import Progress
 from ...core.optim import learning_rate
-from ...core.progress import Progress
 from ...errors import DivergedError, InputError
 from ..operators import NULL
 from .experiment import Experiment

@@ -1,6 +1,6 @@
 """He et al.'s claims, G1 to G16. A criterion must hold on every seed that judges it."""
 
-from ...core.claims import Claim, gather
+from ...core.book.claims import Claim, gather
 from ..study import Study
 from . import circles, phases, shots, skills
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ...core.claims import Finding, claims_of, decimals, number, spread
+from ...core.book.claims import Finding, claims_of
+from ...core.book.phrases import decimals, number, spread
 from ..circles import OVERLAP, clearest, ring_size
 from ..study import Study
 from .common import SMALL, across, generalise, runs_of

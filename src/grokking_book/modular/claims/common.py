@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core.store import Run
+from ...core.store.run import Run
 from ..subject import Subject
 
 SMALL = "Our models are a small fraction of the paper's size, and are trained with Muon and an input curriculum."

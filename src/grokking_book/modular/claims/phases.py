@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ...core import claims
-from ...core.claims import Finding, NotRun, claims_of, percent, spread
-from ...core.store import Run
-from ..phases import PHASES, THRESHOLD, final, least_tasks, phase
-from ..study import Line, Study
+from ...core.book import claims
+from ...core.book.claims import Finding, NotRun, claims_of
+from ...core.book.phrases import percent, spread
+from ...core.store.run import Run
+from ..phases import PHASES, THRESHOLD, Line, final, least_tasks, phase, rows, top_row
+from ..study import Study
 from .common import SMALL, TAUGHT
 
 claim = claims_of("02_phase_transitions", departures=SMALL)
@@ -23,9 +24,9 @@ def _runs(lines: Iterable[Mapping[Any, list[Run]]]) -> list[Run]:
 
 
 def _depths(study: Study, *needed: int) -> list[Line]:
-    if not set(needed) <= set(study.depths):
+    if not set(needed) <= set(study.given.all_depths):
         raise NotRun(f"It needs depths {', '.join(map(str, needed))}.")
-    return [study.depth_lines()[depth] for depth in needed]
+    return [rows(study.series("depths"))[depth] for depth in needed]
 
 
 def _tasks(count: float) -> str:
@@ -45,9 +46,9 @@ def _tasks(count: float) -> str:
     section="The phase diagram",
 )
 def four_phases(study: Study) -> Finding:
-    grid, line, plain = study.grid(), study.line(), study.plain_line()
+    grid, line, plain = study.series("cell_grid"), top_row(study.series("cell_grid")), study.series("plain_row")
     cells = {name: [cell for cell, runs in grid.items() if phase(runs) == name] for name in PHASES}
-    general, shallow = cells[OOD_GENERALISES], study.grid("shallow_cell")
+    general, shallow = cells[OOD_GENERALISES], study.series("shallow_cell_grid")
     return Finding(
         f"Of {len(grid)} cells: {', '.join(f'{len(found)} {name}' for name, found in cells.items())}. "
         f"Solving unseen tasks takes {_tasks(least_tasks(line))}.",
@@ -103,7 +104,7 @@ def least_depth(study: Study) -> Finding:
     section="Where it breaks: learning the rule and losing it",
 )
 def transience(study: Study) -> Finding:
-    run = study.transient()
+    run = study.single("transient")
     ood, known = np.nan_to_num(run.curve("ood_train/matchable")), run.curve("id_train/last_shot")
     best = int(ood.argmax())
     return Finding(
@@ -129,7 +130,7 @@ def transience(study: Study) -> Finding:
 )
 def trade_off(study: Study) -> Finding:
     _depths(study, 2)
-    lines = study.depth_lines()
+    lines = rows(study.series("depths"))
     ends = {
         depth: [
             [final(line[count], f"{name}/last_shot") for count in (min(line), max(line))]
@@ -165,7 +166,7 @@ def trade_off(study: Study) -> Finding:
     section="What else moves the boundary?",
 )
 def larger_modulus(study: Study) -> Finding:
-    lines = study.modulus_lines()
+    lines = rows(study.series("moduli"))
     needed = [least_tasks(line) for line in lines.values()]
     return Finding(
         f"It takes {', '.join(f'{_tasks(count)} at p = {p}' for p, count in zip(lines, needed, strict=True))}.",

@@ -1,6 +1,7 @@
 """Claims about accuracy against shots."""
 
-from ...core.claims import Finding, claims_of, percent, spread
+from ...core.book.claims import Finding, claims_of
+from ...core.book.phrases import percent, spread
 from ..study import Study
 from .common import SMALL, TAUGHT, across, runs_of, unseen
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ...core.claims import Finding, claims_of, decimals, final, number, percent, spread
+from ...core.book.claims import Finding, claims_of, final
+from ...core.book.phrases import decimals, number, percent, spread
 from ..study import Study
 from .common import SMALL, TAUGHT, across, generalise, runs_of, unseen
 

@@ -13,7 +13,7 @@ from matplotlib.ticker import PercentFormatter
 from torch import Tensor
 
 from ...core.analysis import pca
-from ...core.store import Run
+from ...core.store.run import Run
 from ...display.axes import accuracy_axis, legend, training_curves
 from ...display.figure import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, SKY, WIDTH, canvas, picture
 from ..arithmetic import logarithms

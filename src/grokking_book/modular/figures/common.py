@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.ticker import MaxNLocator
 
-from ...core.claims import final
-from ...core.store import Run
+from ...core.book.claims import final
+from ...core.store.run import Run
 from ...display.axes import training_curves
 from ...display.figure import BLUE, GREEN, INK, ORANGE, SKY, VERMILION
 from ..task import SETS

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from ...core.store import Run
+from ...core.store.run import Run
 from ...display.axes import accuracy_axis, heat_map, key, legend, titled, training_curves
 from ...display.figure import GREEN, INK, PURPLE, VERMILION, canvas, picture
 from ..skills import solved_queries

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from torch import Tensor
 
 from ...core.optim import learning_rate
-from ...core.store import Run
+from ...core.store.run import Run
 from ...display.axes import accuracy_axis, cells, legend, titled
 from ...display.figure import BLUE, GREY, VERMILION, canvas, picture
 

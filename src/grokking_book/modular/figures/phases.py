@@ -6,11 +6,10 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
-from ...core.store import Run
+from ...core.store.run import Run
 from ...display.axes import accuracy_axis, key, legend, titled
 from ...display.figure import BLUE, INK, ORANGE, PURPLE, SKY, VERMILION, canvas, picture
-from ..phases import MIXED, PHASES, THRESHOLD, UNSOLVED, final, metric_of, phase
-from ..study import Line
+from ..phases import MIXED, PHASES, THRESHOLD, UNSOLVED, Line, final, metric_of, phase
 from ..task import SETS
 from .common import COLOURS, LABELS, PALE, QUERIES, modulus, set_curves, task_line, tasks_axis
 

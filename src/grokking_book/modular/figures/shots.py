@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ...core.store import Run
+from ...core.store.run import Run
 from ...display.axes import accuracy_axis, heat_map, legend, titled
 from ...display.figure import GREY, INK, canvas, picture
 from ..phases import metric_of

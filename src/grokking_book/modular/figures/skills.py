@@ -7,7 +7,7 @@ import torch
 from matplotlib.figure import Figure
 
 from ...core.analysis import collect
-from ...core.claims import percent
+from ...core.book.phrases import percent
 from ...display.axes import accuracy_axis, heat_map, key, legend
 from ...display.figure import GREEN, INK, PURPLE, VERMILION, canvas, picture
 from ..arithmetic import line_of, pairs, tokens

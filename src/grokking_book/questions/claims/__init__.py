@@ -1,7 +1,7 @@
 """Our own claims, X1 onwards. A criterion must hold on every seed that judges it, unless it says otherwise."""
 
-from ...core.claims import Claim, gather
-from ..study import Study
+from ...core.book.claims import Claim, gather
+from ..experiments import Study
 from . import combining, mechanism, training
 
 CLAIMS: dict[str, Claim[Study]] = gather(combining, mechanism, training)

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ...core.claims import Finding, claims_of, percent, spread
-from ...core.study import Study
+from ...core.book.claims import Finding, claims_of
+from ...core.book.phrases import percent, spread
+from ...core.book.study import Study
 from ...modular.claims.common import SMALL, TAUGHT, across
 from ...modular.subject import Subject
 

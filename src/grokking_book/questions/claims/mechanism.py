@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from ...core.claims import Finding, claims_of, final, number, percent, spread
+from ...core.book.claims import Finding, claims_of, final
+from ...core.book.phrases import number, percent, spread
 from ...modular.claims.common import SMALL, across, generalise, runs_of
 from ...modular.phases import THRESHOLD
-from ..readings import DECOY, STEPS, UNSEEN, at_site, best_site
-from ..study import Study
+from ..experiments import Study
+from ..readings import DECOY, STEPS, UNSEEN, at_site, best_site, encoder_lines
 
 claim = claims_of("10_open_questions", ours=True)
 
@@ -27,7 +28,7 @@ claim = claims_of("10_open_questions", ours=True)
     section="The algorithm in twenty lines",
 )
 def algorithm(study: Study) -> Finding:
-    models = study.subjects
+    models = study.subjects("analysed")
     agrees, untrained = across(models, "agreement", "matchable"), models[0].at(0)
     main = [model.measure("frequencies")["main"] for model in models]
     only, without = (across(models, "frequencies", key) for key in ("only", "without"))
@@ -64,7 +65,7 @@ def algorithm(study: Study) -> Finding:
     section="Where are the coefficients?",
 )
 def coefficients(study: Study) -> Finding:
-    models = study.subjects
+    models = study.subjects("analysed")
     read, works = (best_site(models, test, "slope", token="query's y") for test in ("read", "turned"))
     scale = best_site(models, "read", "scale")
     scale_works = np.maximum(*(best_site(models, "turned", "scale", one_shot) for one_shot in (False, True)))
@@ -96,7 +97,7 @@ def coefficients(study: Study) -> Finding:
     section="Is concept encoding at work here too?",
 )
 def concept_encoding(study: Study) -> Finding:
-    lines = study.lines()
+    lines = encoder_lines(study)
     few, many = ([run for line in lines.values() for run in line[pick(line)]] for pick in (min, max))
 
     controls = [final(few + many, f"id_tasks/shuffled_{test}").max() for test in ("decodability", "switched")]

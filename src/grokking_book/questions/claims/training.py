@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from ...core.claims import Finding, final, number, spread
-from ...core.phrases import in_turn, when
-from ...core.store import Run
+from ...core.book.claims import Finding, final
+from ...core.book.phrases import in_turn, number, spread, when
+from ...core.store.run import Run
 from ...modular.claims.common import SMALL
 from ...modular.phases import THRESHOLD
-from ..experiments import CURRICULA
-from ..readings import FORMED, HARDEST, UNSEEN, clocks_form, rises, setbacks, solved_at, weights
-from ..study import Study
+from ..experiments import CURRICULA, Study
+from ..readings import FORMED, HARDEST, UNSEEN, clocks_form, rises, setbacks, shapes, solved_at, weights
 from .mechanism import claim
 
 TWO_SETTINGS = (
@@ -40,7 +39,7 @@ def _all(*groups: Mapping[Any, list[Run]]) -> list[Run]:
     section="Do the circles come before the jump?",
 )
 def progress(study: Study) -> Finding:
-    runs = {role: study.cells(role)["neither"] for role in ("unguided", "guided")}
+    runs = {role: study.series(f"{role} cells")["neither"] for role in ("unguided", "guided")}
     control = max(run.curve("clocks/difference").max() for run in _all(runs))
     return Finding(
         " ".join(
@@ -75,7 +74,7 @@ def progress(study: Study) -> Finding:
     section="Do rectangles and balanced batches matter?",
 )
 def devices(study: Study) -> Finding:
-    cells = {name: study.cells(role) for role, name in CURRICULA.items()}
+    cells = {name: study.series(f"{role} cells") for role, name in CURRICULA.items()}
     ends = {name: np.array([final(runs, UNSEEN).mean() for runs in one.values()]) for name, one in cells.items()}
     jumps = {name: np.array([np.median(rises(runs, 0.5)) for runs in one.values()]) for name, one in cells.items()}
     return Finding(
@@ -112,7 +111,7 @@ def devices(study: Study) -> Finding:
     section="Are MLPs needed?",
 )
 def attention_only(study: Study) -> Finding:
-    control, wide, tall = study.shapes().values()
+    control, wide, tall = shapes(study).values()
     solves = [(final(runs, HARDEST) >= THRESHOLD).all() for runs in (wide, tall)]
 
     def told(runs: list[Run]) -> str:

@@ -8,7 +8,7 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from ...core.analysis import neighbour_map
-from ...core.store import Run
+from ...core.store.run import Run
 from ...display.axes import accuracy_axis, heat_map, legend, titled
 from ...display.figure import BLUE, GREEN, ORANGE, PURPLE, canvas, picture
 from ...modular import encoding, quantities

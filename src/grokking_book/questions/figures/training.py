@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from ...core.store import Run
+from ...core.store.run import Run
 from ...display.axes import accuracy_axis, legend, titled
 from ...display.figure import BLUE, GREEN, GREY, INK, PURPLE, SKY, VERMILION, picture
 from ...modular.figures.common import COLOURS, modulus, set_curves, shade_curriculum

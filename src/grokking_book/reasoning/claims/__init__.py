@@ -1,7 +1,7 @@
 """Wang et al.'s claims, R1 to R15. A criterion must hold on every seed that judges it."""
 
-from ...core.claims import Claim, gather
-from ..study import Study
+from ...core.book.claims import Claim, gather
+from ..experiments import Study
 from . import circuits, grokking, trends, variants
 
 CLAIMS: dict[str, Claim[Study]] = gather(circuits, grokking, trends, variants)

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from ...core.claims import Finding, claims_of, decimals, final, number, spread
+from ...core.book.claims import Finding, claims_of, final
+from ...core.book.phrases import decimals, number, spread
 from ..curves import leak, measured, milestones, split_layer
-from ..study import Study
+from ..experiments import Study
 from .common import ORDER, SMALL, generalise
 
 DEPARTURES = f"Fewer layers, so the split layer is found afresh. {SMALL}"

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from ...core.claims import final
-from ...core.store import Run
+from ...core.book.claims import final
+from ...core.store.run import Run
 from ..curves import FITTED
 
 SMALL = "Our worlds and models are a small fraction of the paper's, with more OOD facts, no dropout, and Muon."

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ...core.claims import Finding, claims_of, final, percent, spread
-from ...core.phrases import factor, when
+from ...core.book.claims import Finding, claims_of, final
+from ...core.book.phrases import factor, percent, spread, when
 from ..curves import FITTED, baselines, delay, fit_index, ood_peak, reaches
-from ..study import Study
+from ..experiments import Study
 from .common import ORDER, SMALL, generalise
 
 DELAY = 5

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ...core.claims import Finding, NotRun, final, spread
-from ...core.phrases import factor, in_turn, when
-from ...core.store import Run
-from ...core.study import SEEDS
+from ...core.book.claims import Finding, NotRun, final
+from ...core.book.phrases import factor, in_turn, spread, when
+from ...core.book.study import SEEDS
+from ...core.store.run import Run
 from ..curves import FITTED, UNDER_WAY, Trend, arrivals, delay
-from ..study import Study
+from ..experiments import Study
 from .common import ORDER, SMALL
 from .grokking import NEAR_ZERO, claim
 
@@ -28,7 +28,7 @@ Times = Mapping[float, np.ndarray]
 def _trend(study: Study, role: str, setting: str) -> Trend:
     if len(study.configs(f"{role} {setting}")) < POINTS:
         raise NotRun(f"A trend needs {POINTS} values of {setting}.")
-    return study.trend(role, setting)
+    return study.series(f"{role} {setting}")
 
 
 def _runs(trend: Trend) -> list[Run]:

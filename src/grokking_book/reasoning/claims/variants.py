@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ...core.claims import Finding, final, percent, spread
-from ...core.phrases import when
+from ...core.book.claims import Finding, final
+from ...core.book.phrases import percent, spread, when
 from ..curves import UNDER_WAY, baselines, half_way, reaches, split_layer
-from ..study import Study
+from ..experiments import Study
 from .common import ONE_SEED, ORDER, SMALL, generalise
 from .grokking import claim
 

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ...core.store import Run
+from ...core.store.run import Run
 from ...display.axes import accuracy_axis, heat_map, key, legend, titled
 from ...display.figure import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, canvas, picture
 from ..circuits import TARGETS

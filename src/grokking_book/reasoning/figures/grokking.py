@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter
 
-from ...core.store import Run
+from ...core.store.run import Run
 from ...display.axes import accuracy_axis, key, legend, titled, training_curves
 from ...display.figure import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, SKY, VERMILION, canvas, picture
 from ..curves import Trend, arrivals, baselines, epochs
