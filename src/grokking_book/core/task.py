@@ -83,6 +83,10 @@ class Task(ABC):
         """Named analyses of a trained model, each giving JSON values. Claims are judged on these."""
         return {}
 
+    def trained_and_tested(self) -> dict[str, tuple[Tensor, Tensor]]:
+        """For each kind of data that it splits, a number for each item that it trains on, and each that it tests on."""
+        return {}
+
     def describe(self) -> dict[str, Any]:
         """What `grokking-book show` adds for this task, such as its held-out data."""
         return {}

@@ -146,6 +146,13 @@ class ModularTask(Task, config=ModularConfig):
         data = self.data()
         return {name: partial(measure, data=data) for name, measure in measurements_for(data).items()}
 
+    def trained_and_tested(self) -> dict[str, tuple[Tensor, Tensor]]:
+        digits = torch.tensor([self.p, 1])
+        return {
+            "tasks": (self.id_tasks.cpu() @ digits, self.ood_tasks.cpu() @ digits),
+            "inputs": (self.train_inputs.cpu() @ digits, self.test_inputs.cpu() @ digits),
+        }
+
     def describe(self) -> dict[str, Any]:
         names = ("id_tasks", "ood_tasks", "train_inputs", "test_inputs")
         return {"p": self.p, **{name: getattr(self, name).tolist() for name in names}}

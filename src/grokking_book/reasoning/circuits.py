@@ -12,7 +12,7 @@ from ..core.activations import answers
 from ..core.analysis import lens_ranks, planted, probe, states
 from ..core.model import Transformer
 from . import comparison, composition
-from .config import ComparisonConfig, CompositionConfig
+from .config import ComparisonConfig, CompositionConfig, WorldConfig
 from .world import Facts, World, choose
 
 ITEMS = 300  # queries behind each measurement, as in the paper
@@ -24,7 +24,20 @@ CHAIN_SPLITS = ("id_test", "first_ood", "second_ood", "ood_test")
 def spans(world: World, facts: Facts) -> dict[str, slice]:
     """The positions of each slot of a prompt, with those of the fixed words that follow it."""
     starts = {word: at[0] for word, at in world.positions(facts.format).items() if not word.startswith("<")}
-    return dict(zip(starts, map(slice, starts.values(), [*list(starts.values())[1:], None]), strict=True))
+    ends = [*list(starts.values())[1:], world.prompts(facts).shape[1]]
+    return dict(zip(starts, map(slice, starts.values(), ends), strict=True))
+
+
+def answer_length(world: World, facts: Facts) -> int:
+    """The tokens in an answer, without the one that closes it."""
+    return world.spell(facts, facts.format.answer).shape[1]
+
+
+def decode(model: Transformer, prompts: Tensor, length: int) -> Tensor:
+    """The model's answers [B, length], taking the likeliest token each time."""
+    for _ in range(length):
+        prompts = torch.cat([prompts, answers(model, prompts)[:, None]], 1)
+    return prompts[:, -length:]
 
 
 def perturbed(world: World, facts: Facts, word: str) -> Facts:
@@ -44,7 +57,10 @@ def mean_reciprocal_rank(model: Transformer, stream: Tensor, targets: Tensor) ->
 
 @torch.no_grad()
 def lens(model: Transformer, world: World, facts: Facts) -> dict[str, Tensor]:
-    """Each target's mean reciprocal rank in S[0] to S[layers]; for an attribute's three labels, Recall@3."""
+    """Each target's mean reciprocal rank in S[0] to S[layers]; for an attribute's three labels, Recall@3.
+
+    The lens reads a state as the next token, so it looks for a first name. `name_probe` reads the last name.
+    """
     stream, positions, found = states(model, world.prompts(facts)), world.positions(facts.format), {}
     for target, word in TARGETS.items():
         if word not in positions:
@@ -58,14 +74,14 @@ def lens(model: Transformer, world: World, facts: Facts) -> dict[str, Tensor]:
     return found
 
 
-def trace(model: Transformer, prompts: Tensor, others: Tensor, at: slice) -> Tensor:
-    """For each layer, the share of answers that change when its states at `at` are `others`'."""
-    normal = answers(model, prompts)
+def trace(model: Transformer, prompts: Tensor, others: Tensor, at: slice, length: int = 1) -> Tensor:
+    """For each layer, the share of answers of `length` tokens that change when its states at `at` are `others`'."""
+    normal = decode(model, prompts, length)
     donors = states(model, others)  # [layers + 1, B, T, D]
     shares = []
     for layer in range(len(donors)):
         with planted(model, donors, layer, at):
-            shares.append((answers(model, prompts) != normal).float().mean())
+            shares.append((decode(model, prompts, length) != normal).any(1).float().mean())
     return torch.stack(shares)
 
 
@@ -74,7 +90,7 @@ def strengths(model: Transformer, world: World, facts: Facts) -> dict[str, Tenso
     found = {}
     for word, at in spans(world, facts).items():
         others = perturbed(world, facts, word)
-        found[word] = trace(model, world.prompts(facts), world.prompts(others), at)
+        found[word] = trace(model, world.prompts(facts), world.prompts(others), at, answer_length(world, facts))
     return found
 
 
@@ -85,30 +101,33 @@ def wiring(model: Transformer, world: World, facts: Facts) -> dict[str, Any]:
     block up. The second plants only that changed state.
     """
     prompts = world.prompts(facts)
-    normal, layers, length = answers(model, prompts), model.config.layers, prompts.shape[1]
+    normal, layers, length = decode(model, prompts, answer_length(world, facts)), model.config.layers, prompts.shape[1]
+
+    def changed() -> Tensor:
+        return (decode(model, prompts, normal.shape[1]) != normal).any(1).float().mean()
+
     found = {}
     for word, span in spans(world, facts).items():
         donors = states(model, world.prompts(perturbed(world, facts, word)))
         nodes, links = np.zeros((layers + 1, length)), np.zeros((layers, length, length))
         for layer, source in product(range(layers + 1), range(span.start, length)):
             with planted(model, donors, layer, slice(source, source + 1)):
-                disturbed = states(model, prompts)
-            said = model.read_out(disturbed[-1, :, -1].to(model.device)).argmax(-1).cpu()
-            nodes[layer, source] = (said != normal).float().mean()
-            for target in range(source, length) if layer < layers else ():
-                with planted(model, disturbed, layer + 1, slice(target, target + 1)):
-                    links[layer, source, target] = (answers(model, prompts) != normal).float().mean()
+                disturbed, nodes[layer, source] = states(model, prompts), changed()
+            if layer < layers:
+                for target in range(source, length):
+                    with planted(model, disturbed, layer + 1, slice(target, target + 1)):
+                        links[layer, source, target] = changed()
         found[word] = {"states": nodes, "links": links}
     return found
 
 
 def transplant(model: Transformer, hosts: Tensor, donors: Tensor, wanted: Tensor, at: slice) -> Tensor:
-    """For each layer, how often the hosts give `wanted` when their states at `at` are the donors'."""
+    """For each layer, how often the hosts give `wanted` [B, tokens] when their states at `at` are the donors'."""
     stream = states(model, donors)
     shares = []
     for layer in range(len(stream)):
         with planted(model, stream, layer, at):
-            shares.append((answers(model, hosts) == wanted).float().mean())
+            shares.append((decode(model, hosts, wanted.shape[1]) == wanted).all(1).float().mean())
     return torch.stack(shares)
 
 
@@ -123,7 +142,7 @@ def bridge_swap(model: Transformer, world: World, hosts: Facts, donors: Facts, w
     if not len(donors):
         return torch.full((model.config.layers + 1,), torch.nan)
     hosts = hosts[choose(world.config, allowed[allowed.any(1)])]
-    wanted = world.spell(donors, "t")[:, 0]
+    wanted = world.spell(donors, "t")
     return transplant(model, world.prompts(hosts), world.prompts(donors), wanted, spans(world, donors)[word])
 
 
@@ -135,6 +154,12 @@ def name_probe(model: Transformer, world: World, facts: Facts) -> dict[str, list
         name: [probe((at[:cut], labels[:cut]), (at[cut:], labels[cut:]), shuffle) for at in stream]
         for name, shuffle in (("true", False), ("shuffled", True))
     }
+
+
+def stored_as(config: WorldConfig, name: str) -> str:
+    """The name of a stored analysis. Where answers have two tokens, the plain one may hold a trace of the first."""
+    two_tokens = isinstance(config, CompositionConfig) and config.name_sharing
+    return f"name_{name}" if two_tokens and name.startswith(("strength", "wiring", "swap")) else name
 
 
 def measurements(world: World) -> dict[str, Callable[[Transformer], Any]]:
@@ -151,4 +176,4 @@ def measurements(world: World) -> dict[str, Callable[[Transformer], Any]]:
             for word in ("r1", "h")
         }
         found["name_probe"] = lambda model: name_probe(model, world, world.sample("id_atomic", 10 * ITEMS))
-    return found
+    return {stored_as(world.config, name): analysis for name, analysis in found.items()}

@@ -8,13 +8,14 @@ from pydantic import Field, model_validator
 from ..core.config import MAX_SEED, Shape, TaskConfig, stream
 
 WORLD, SPLIT, EVALUATION, TRACING = range(4)  # independent streams of one data seed
+MAX_ENTITIES = 20_000
 MAX_INFERENCES = 50_000_000  # that a world can hold; the paper's largest has 20 million
 
 
 class WorldConfig(TaskConfig):
     """What the tasks share: a world of atomic facts, and a sample of what follows from them."""
 
-    n_entities: int = Field(ge=4, le=20_000, description="entities in the world")
+    n_entities: int = Field(ge=4, le=MAX_ENTITIES, description="entities in the world")
     phi: float = Field(7.2, gt=0, description="inferred training facts for each ID atomic fact")
     ood_share: float = Field(gt=0, lt=1, description="share of the atomic facts that no training inference uses")
     test_share: float = Field(gt=0, lt=1, description="share of the ID inferences held out as the ID test")
@@ -81,7 +82,7 @@ class CompositionConfig(WorldConfig):
 
     kind: ClassVar[str] = "composition"
 
-    n_entities: int = Field(2000, ge=4, le=20_000, description="entities in the world")
+    n_entities: int = Field(2000, ge=4, le=MAX_ENTITIES, description="entities in the world")
     n_relations: int = Field(200, ge=2, le=2000, description="relations in the world")
     out_degree: int = Field(20, ge=2, description="relations that each entity has")
     ood_share: float = Field(0.05, gt=0, lt=1, description="share of the atomic facts that no training inference uses")
@@ -120,7 +121,7 @@ class ComparisonConfig(WorldConfig):
 
     kind: ClassVar[str] = "comparison"
 
-    n_entities: int = Field(1000, ge=4, le=20_000, description="entities in the world")
+    n_entities: int = Field(1000, ge=4, le=MAX_ENTITIES, description="entities in the world")
     n_attributes: int = Field(20, ge=2, le=200, description="attributes that each entity has")
     n_values: int = Field(20, ge=2, le=200, description="values that an attribute can take")
     ood_share: float = Field(0.1, gt=0, lt=1, description="share of the atomic facts that no training inference uses")

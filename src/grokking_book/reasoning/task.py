@@ -66,13 +66,26 @@ class ReasoningTask(Task, config=WorldConfig):
             for split, facts in world.splits.items()
         }
         queries = world.sample("train", circuits.ITEMS)
-        for kind, analysis in (("lens", circuits.lens), ("strength", circuits.strengths)):
+        for kind, analysis in (
+            ("lens", circuits.lens),
+            (circuits.stored_as(self.config, "strength"), circuits.strengths),
+        ):
             for name, values in analysis(model, world, queries).items():
                 metrics |= {f"{kind}/{name}/{layer}": value for layer, value in enumerate(values.tolist())}
         return metrics
 
     def measurements(self) -> Mapping[str, Callable[[Transformer], Any]]:
         return circuits.measurements(self.world)
+
+    def trained_and_tested(self) -> dict[str, tuple[Tensor, Tensor]]:
+        """An OOD fact is held out of training's inferences, even where it is stated."""
+        world, queries = self.world, "chains" if isinstance(self.config, CompositionConfig) else "comparisons"
+        asked = {name: facts.numbers() for name, facts in world.splits.items() if facts.format == world["train"].format}
+        trained = [asked.pop(name) for name in world.trained if name in asked]
+        return {
+            queries: (torch.cat(trained), torch.cat(list(asked.values()))),
+            f"facts behind {queries}": (world["id_atomic"].numbers(), world["ood_atomic"].numbers()),
+        }
 
     def describe(self) -> dict[str, Any]:
         return {"splits": {name: len(facts) for name, facts in self.world.splits.items()}}

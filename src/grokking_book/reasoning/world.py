@@ -9,7 +9,7 @@ from torch import Tensor
 
 from ..core.config import stream
 from ..errors import unknown
-from .config import EVALUATION, TRACING, WorldConfig
+from .config import EVALUATION, MAX_ENTITIES, TRACING, WorldConfig
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,14 @@ class Facts:
 
     def replace(self, **slots: np.ndarray) -> "Facts":
         return Facts(self.format, {**self.slots, **slots})
+
+    def numbers(self) -> Tensor:
+        """A number for each question, which is the same in any world. A comparison and its reverse share one."""
+        slots = dict(self.slots)
+        if "e2" in slots:
+            slots["e1"], slots["e2"] = np.sort([slots["e1"], slots["e2"]], 0)
+        asked = [slots[word] for word in sorted(self.format.prompt.split()) if word in slots]
+        return torch.as_tensor(np.ravel_multi_index(asked, [MAX_ENTITIES] * len(asked)))
 
 
 class World:
