@@ -6,8 +6,8 @@ import torch
 import torch.nn.functional as F
 
 from grokking_book import reasoning
-from grokking_book.core import ModelConfig, Transformer
-from grokking_book.reasoning import circuits
+from grokking_book.core import ModelConfig, Transformer, get_run
+from grokking_book.reasoning import circuits, curves
 
 CONFIG = reasoning.CompositionConfig(
     n_entities=20, n_relations=6, out_degree=6, phi=2, ood_share=0.3, test_share=0.2, end_token=False
@@ -83,3 +83,37 @@ def test_a_planted_bridge_works_unless_the_second_fact_is_ood(model):
         "ood_test": 0,
     }
     assert not swap["h"]["id_test"][1:].any()
+
+
+NAMES = CONFIG.model_copy(update={"name_sharing": 2}).build()
+
+
+class LastName(torch.nn.Module):
+    """Always begin with token 0, and then give the head's last name. So only a second token can change."""
+
+    def forward(self, x, turn, at, tap):
+        x = tap("resid_pre", x).clone()
+        x[:, 3], x[:, 4:] = F.one_hot(torch.tensor(0), 32), x[:, 1:2]
+        return tap("resid_post", x[:, at])
+
+
+def test_a_name_of_two_tokens_is_traced_whole():
+    model = Transformer(ModelConfig(width=32, depth=1), NAMES.shape).requires_grad_(False)
+    model.embed.weight.copy_(torch.eye(NAMES.shape.inputs, 32))
+    model.blocks = torch.nn.ModuleList([LastName()])
+    world, queries = NAMES.world, NAMES.world.sample("train", 100)
+    prompts, others = world.prompts(queries), world.prompts(circuits.perturbed(world, queries, "h"))
+    share = (prompts[:, 1] != others[:, 1]).float().mean().item()
+    assert 0.5 < share < 1
+    assert circuits.strengths(model, world, queries)["h"].tolist() == [share, 0]
+    assert circuits.wiring(model, world, queries)["h"]["states"].tolist() == [[0, share, 0, 0], [0, 0, 0, 0]]
+    wanted = F.pad(others[:, 1:2], (1, 0))
+    assert circuits.transplant(model, prompts, others, wanted, slice(0, 2)).tolist() == pytest.approx([1, 1 - share])
+
+
+def test_traces_of_whole_names_are_stored_under_names_of_their_own():
+    brief = {"steps": 1, "warmup": 0, "evaluations": 1, "snapshots": [], "width": 16, "heads": 2, "n_entities": 20}
+    run = get_run(reasoning.RECIPES["composition"].config.set(**brief, name_sharing=2))
+    assert run.task.measurements().keys() == {"lens", "name_wiring", "name_swap", "name_probe"}
+    assert not any(name.startswith("strength/") for name in run.history)
+    assert curves.by_layer(run, "strength/h")[-1, 0] == run.metrics["name_strength/h/0"]

@@ -51,11 +51,13 @@ def build(config: CompositionConfig) -> World:
     atomic = Facts(ATOMIC, {"h": head, "r1": relations[head, first], "t": tails[head, first]})
     splits = {"id_atomic": atomic[~ood.ravel()], "ood_atomic": atomic[ood.ravel()]}
     splits |= split_chains(config, len(splits["id_atomic"]))
+    trained = ["id_atomic", "ood_atomic", "train"]
     if config.identity:
+        trained.append("identity")
         splits["identity"] = Facts(IDENTITY, dict.fromkeys(("h", "t"), np.arange(config.n_entities)))
     words: dict[str, Sequence[str]] = dict.fromkeys(("h", "bridge", "t"), entity_names(config))
     words |= dict.fromkeys(("r1", "r2"), tuple(f"r{relation}" for relation in range(config.n_relations)))
-    return World(config, words, splits, ["id_atomic", "ood_atomic", "train", *["identity"] * config.identity])
+    return World(config, words, splits, trained)
 
 
 def perturbed(config: CompositionConfig, chains: Facts, word: str) -> Facts:

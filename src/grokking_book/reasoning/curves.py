@@ -1,11 +1,13 @@
 """Reading a run's training curves: when things happen, and what the circuit looked like then."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from ..core.analysis import crossing
 from ..core.store.run import Run
+from .circuits import ITEMS, spans, stored_as, strengths
 from .task import ReasoningTask
 from .world import World
 
@@ -18,6 +20,11 @@ Trend = Mapping[float, Sequence[Run]]  # the seeds' runs at each value of a sett
 def world_of(run: Run) -> World:
     assert isinstance(run.task, ReasoningTask)
     return run.task.world
+
+
+def analysis(run: Run, name: str) -> Any:
+    """One of `circuits.measurements`, by the name that it has where answers are one token."""
+    return run.measurement(stored_as(world_of(run).config, name))
 
 
 def reaches(run: Run, split: str, level: float = FITTED) -> float:
@@ -43,17 +50,22 @@ def fit_index(run: Run) -> int:
 
 def by_layer(run: Run, metric: str) -> np.ndarray:
     """A metric such as `lens/bridge` or `strength/r1`, as [evaluations, layers + 1]."""
+    metric = stored_as(world_of(run).config, metric)
     return np.stack([run.curve(f"{metric}/{layer}") for layer in range(run.config.model.layers + 1)], 1)
 
 
 def traced(run: Run) -> list[str]:
     """The words that were traced, in the prompt's order."""
-    return list(dict.fromkeys(name.split("/")[1] for name in run.history if name.startswith("strength/")))
+    return list(spans(world_of(run), world_of(run)["train"]))
 
 
 def split_layer(run: Run) -> int:
     """The last layer at which the state at r1 (or e1) still decides most answers. Above it they have moved on."""
-    strength = by_layer(run, f"strength/{traced(run)[1]}")[-1]
+    world, word = world_of(run), traced(run)[1]
+    if stored_as(world.config, f"strength/{word}/0") in run.history:
+        strength = by_layer(run, f"strength/{word}")[-1]
+    else:  # its training traced only the first token of a name
+        strength = strengths(run.model(), world, world.sample("train", ITEMS))[word].numpy()
     return int(np.flatnonzero(strength >= MATTERS).max(initial=0))
 
 
@@ -71,7 +83,7 @@ def leak(runs: Sequence[Run], words: Sequence[str], into: str) -> np.ndarray:
     """The most that replacing one of `words` matters, by way of the split layer's state at the word `into`."""
     found = []
     for run in runs:
-        world, wiring = world_of(run), run.measurement("wiring")
+        world, wiring = world_of(run), analysis(run, "wiring")
         position = world.positions(world["train"].format)[into][-1]
         found.append(max(wiring[word]["states"][split_layer(run)][position] for word in words))
     return np.array(found)
@@ -79,7 +91,7 @@ def leak(runs: Sequence[Run], words: Sequence[str], into: str) -> np.ndarray:
 
 def measured(runs: Sequence[Run], measurement: str, outer: str, inner: str, below: int = 0) -> np.ndarray:
     """An entry of a measurement at the split layer, or `below` it; NaN if the world has no such split."""
-    rows = [(run.measurement(measurement).get(outer, {}).get(inner), max(0, split_layer(run) - below)) for run in runs]
+    rows = [(analysis(run, measurement).get(outer, {}).get(inner), max(0, split_layer(run) - below)) for run in runs]
     return np.array([row and row[layer] for row, layer in rows], dtype=float)
 
 

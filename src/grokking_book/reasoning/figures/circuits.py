@@ -10,7 +10,7 @@ from ...core.store.run import Run
 from ...display.axes import accuracy_axis, heat_map, key, legend, titled
 from ...display.figure import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, canvas, picture
 from ..circuits import TARGETS
-from ..curves import at_split, baselines, by_layer, fit_index, reaches, split_layer, traced, world_of
+from ..curves import analysis, at_split, baselines, by_layer, fit_index, reaches, split_layer, traced, world_of
 from .grokking import COLOURS, LABELS, MAIN, split_curves, step_axis
 
 WORDS = (BLUE, ORANGE, GREEN)
@@ -98,7 +98,7 @@ def formation(runs: Sequence[Run]) -> Figure:
 
 @picture("A circuit: states by layer and position, joined by the links along which each word reaches the answer.")
 def circuit(run: Run) -> Figure:
-    world, wiring, split = world_of(run), run.measurement("wiring"), split_layer(run)
+    world, wiring, split = world_of(run), analysis(run, "wiring"), split_layer(run)
     positions, layers = world.positions(world["train"].format), run.config.model.layers
     names = [word for word, at in positions.items() for _ in at]
     figure, axes = canvas(height=1.2 + 0.65 * layers)
@@ -131,7 +131,7 @@ def swaps(runs: Sequence[Run]) -> Figure:
     figure, row = titled([("planted at r1", "r1"), ("control: planted at h", "h")], height=3.4)
     for axes, word in row:
         for run in runs:
-            for split, shares in run.measurement("swap")[word].items():
+            for split, shares in analysis(run, "swap")[word].items():
                 axes.plot(np.array(shares, dtype=float), ".-", color=COLOURS[split], linewidth=1.2, label=LABELS[split])
         _layers(axes, runs[0])
         accuracy_axis(axes, world_of(runs[0]).config.n_entities, "gives the donor's answer")
