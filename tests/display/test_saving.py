@@ -1,6 +1,7 @@
 import csv
 from xml.etree import ElementTree
 
+import matplotlib
 import numpy as np
 import pytest
 from matplotlib.colors import ListedColormap
@@ -38,6 +39,16 @@ def test_each_format_is_what_its_name_says(line, tmp_path):
     assert line.save(tmp_path / "a.png").read_bytes() == line.png
     with Image.open(line.save(tmp_path / "a.png", dpi=50)) as image:
         assert image.size == (380, 100)
+
+
+@pytest.mark.parametrize("chosen", [{"font.family": "STIXGeneral"}, {"font.sans-serif": "STIXGeneral"}], ids=str)
+def test_the_users_font_is_kept_and_the_rest_of_their_style_is_not(chosen, tmp_path):
+    with matplotlib.rc_context(chosen | {"lines.linewidth": 9}):
+        titled = drawn(lambda axes: (axes.plot([1, 2]), axes.set_title("A title")))
+        pdf = titled.save(tmp_path / "a.pdf").read_bytes()
+    assert b"STIXGeneral" in pdf
+    assert b"DejaVu" not in pdf
+    assert titled.figure.axes[0].lines[0].get_linewidth() == 1.5
 
 
 def test_lines_points_and_levels_give_their_numbers_and_text_is_no_formula(numbers):

@@ -4,6 +4,7 @@ import base64
 import html
 import io
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import wraps
 from pathlib import Path
@@ -44,8 +45,15 @@ STYLE = {
     "ytick.labelsize": 9,
 }
 EDITABLE_TEXT = {"pdf.fonttype": 42, "svg.fonttype": "none"}
+FONTS = r"^font\.(family|serif|sans-serif|cursive|fantasy|monospace)$"
 FORMATS = (".pdf", ".svg", ".png", ".csv")
 Arguments = ParamSpec("Arguments")
+
+
+def _styled(*more: dict[str, Any]) -> AbstractContextManager[None]:
+    """The book's style, with none of the user's but their fonts, which their labels may need."""
+    fonts = {str(name): value for name, value in matplotlib.rcParams.find_all(FONTS).items()}
+    return matplotlib.style.context([STYLE, fonts, *more], after_reset=True)
 
 
 @dataclass(frozen=True)
@@ -84,7 +92,7 @@ class Picture:
             return self.png
         if self.figure is None:
             raise InputError("This picture holds only its image. Save it as PNG, with no dpi.")
-        with matplotlib.style.context([STYLE, EDITABLE_TEXT], after_reset=True):
+        with _styled(EDITABLE_TEXT):
             if kind == "csv":
                 return as_csv(COLUMNS, marks(self.figure))
             self.figure.savefig(file := io.BytesIO(), format=kind, dpi=dpi or DPI)
@@ -123,7 +131,7 @@ def picture(alt: str) -> Callable[[Callable[Arguments, Figure]], Callable[Argume
         @wraps(draw)
         def render(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Picture:
             full, small = io.BytesIO(), io.BytesIO()
-            with matplotlib.style.context(STYLE, after_reset=True):
+            with _styled():
                 figure = draw(*args, **kwargs)
                 figure.savefig(full, format="png", dpi=DPI, pil_kwargs={"compress_level": 0})
             _paletted(Image.open(full).convert("RGB")).save(small, "png")
