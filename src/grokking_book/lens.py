@@ -1,6 +1,7 @@
 """A trained model as a TransformerLens model (https://github.com/TransformerLensOrg/TransformerLens)."""
 
 import importlib.util
+from functools import partial
 from typing import Any
 
 import torch
@@ -9,6 +10,9 @@ from torch import Tensor, nn
 from .core.model import Transformer
 from .core.store.run import Run
 from .errors import InputError
+
+# TransformerLens lists these, but its attention never fires them, except to give the pattern as the scores.
+FALSE_HOOKS = ("hook_attn_scores", "hook_rot_q", "hook_rot_k", "hook_hidden_states")
 
 
 def to_transformer_lens(source: Run | Transformer) -> Any:
@@ -34,15 +38,49 @@ def to_transformer_lens(source: Run | Transformer) -> Any:
         # Our linear layers have no biases, and our norms may have none.
         biases = {name: torch.zeros_like(one) for name, one in native.state_dict().items() if name.endswith(".bias")}
         native.load_state_dict(biases | weights)
-        if model.turn is not None:
-            # Its config has no setting for their speed, nor for having them beside a table of positions.
-            rotary = native.rotary or NativeRotary(config)
-            one_head = model.turn[:, : config.d_head // 2]
-            rotary.cos_cached, rotary.sin_cached = one_head.repeat_interleave(2, 1).movedim(-1, 0)
+        if model.turn is not None and (model.config.rotary_speed != 1 or native.rotary is None):
+            # Its config has no setting for the rotations' speed, nor for having them beside a table of positions.
+            # So their tables go in the state_dict, which a model made from the config alone then refuses.
+            native.rotary = NativeRotary(config)
+            cos, sin = model.turn[:, : config.d_head // 2].repeat_interleave(2, 1).unbind(-1)
+            native.rotary.register_buffer("cos_cached", cos.clone())
+            native.rotary.register_buffer("sin_cached", sin.clone())
             for block in native.layers:
-                block.attn.rotary = rotary
-        bridge = build_bridge_from_module(native.to(model.device), config.architecture, tl_config=config)
+                block.attn.rotary = native.rotary
+        mend = partial(_mend_hooks, vectors=model.shape.vectors)
+        bridge = build_bridge_from_module(
+            native.to(model.device), config.architecture, tl_config=config, post_adapter_hook=mend
+        )
+    if not config.attn_only:
+        for block in bridge.blocks:
+            block.original_component.forward = partial(_through_block, block)
     return bridge.eval()
+
+
+def _mend_hooks(adapter: Any, vectors: bool) -> None:
+    """Leave the bridge only hooks that hold what their names say, and whose changes the model goes on with."""
+    from transformer_lens.hook_points import HookPoint
+
+    block = adapter.component_mapping["blocks"]
+    _remove_hooks(block.submodules["attn"], *FALSE_HOOKS)
+    block.submodules["attn"].hook_attn_scores = nn.Identity()  # it is still called
+    if vectors:  # they arrive embedded, and their outputs are no logits, which compatibility mode would centre
+        _remove_hooks(adapter.component_mapping["embed"], "hook_in", "hook_out")
+        adapter.supports_compatibility_mode = False
+    if not adapter.cfg.attn_only:  # its own is an alias of the MLP's input, and cannot change the stream
+        block.hook_aliases = {name: target for name, target in block.hook_aliases.items() if name != "hook_resid_mid"}
+        block.hook_resid_mid = HookPoint()
+
+
+def _remove_hooks(component: Any, *names: str) -> None:
+    for name in names:
+        if component._hook_registry.pop(name, None):
+            delattr(component, name)
+
+
+def _through_block(block: Any, hidden_states: Tensor, **masks_and_positions: Any) -> tuple[Tensor]:
+    x = block.hook_resid_mid(hidden_states + block.attn(block.ln1(hidden_states), **masks_and_positions)[0])
+    return (x + block.mlp(block.ln2(x)),)
 
 
 def _settings(model: Transformer, weights: dict[str, Tensor]) -> dict[str, Any]:
