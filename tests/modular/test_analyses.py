@@ -29,6 +29,16 @@ def test_lines_noise_and_counting_order_are_not_rings():
         assert circles.ring(points[order]).score <= 0.5001
 
 
+@pytest.mark.parametrize("order", [torch.arange(P), circles.by_logarithm(P)], ids=["addition", "multiplication"])
+def test_the_plane_of_the_spectrums_peak_shows_the_circle(order):
+    torch.manual_seed(0)
+    vectors, angle = 0.01 * torch.randn(P, 12), 2 * torch.pi * 5 * torch.arange(len(order)) / len(order)
+    vectors[order, :2] += 3 * torch.stack([angle.cos(), angle.sin()], 1)
+    assert circles.spectrum(vectors[order]).argmax() + 1 == 5
+    radii = (vectors[order] @ circles.fourier_plane(vectors[order], 5)).norm(dim=1)
+    assert radii.tolist() == pytest.approx([3] * len(order), abs=0.05)
+
+
 def test_head_outputs_have_the_geometry_of_the_residual_stream(tiny):
     subject = modular.Subject("tiny", get_run(tiny))
     grid, size = subject.data.grid(2), tiny.model.width // tiny.model.heads

@@ -116,16 +116,16 @@ def clearest(rows: list[dict[str, Any]]) -> dict[str, Any]:
 
 
 def spectrum(vectors: Tensor) -> Tensor:
-    """The share of the variance of vectors [N, D] at each frequency from 1 to N // 2."""
+    """The share of the variance of vectors [N, D], in the order given, at each frequency from 1 to N // 2."""
     power = torch.fft.fft(vectors, dim=0).abs().square().sum(1)
     index = torch.arange(len(power))
     folded = torch.zeros(len(power) // 2 + 1).index_add(0, torch.minimum(index, len(power) - index), power)[1:]
     return folded / folded.sum()
 
 
-def fourier_plane(vectors: Tensor, frequency: int, p: int) -> Tensor:
-    """The orthonormal plane [D, 2] in which the vectors [p, D] of the numbers turn at a frequency."""
-    wave = torch.fft.fft(vectors[by_logarithm(p)], dim=0)[frequency]
+def fourier_plane(vectors: Tensor, frequency: int) -> Tensor:
+    """The orthonormal plane [D, 2] in which vectors [N, D], in the order given, turn at a frequency of `spectrum`."""
+    wave = torch.fft.fft(vectors, dim=0)[frequency]
     return torch.linalg.qr(torch.view_as_real(wave)).Q
 
 

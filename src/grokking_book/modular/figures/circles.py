@@ -16,7 +16,7 @@ from ...core.analysis import pca
 from ...core.store.run import Run
 from ...display.axes import accuracy_axis, legend, training_curves
 from ...display.figure import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, SKY, WIDTH, canvas, picture
-from ..arithmetic import logarithms
+from ..arithmetic import by_logarithm, logarithms
 from ..circles import OVERLAP, base_for, clearest, fourier_plane, head_outputs, nested_rings, ring_size
 from ..skills import GRID_SHOTS
 from ..subject import Subject
@@ -123,7 +123,8 @@ def embedding_rings(subject: Subject) -> Figure:
         (int(k) + 1 for k in np.argsort(measured["spectrum"])[::-1] if k + 1 not in (first, (p - 1) / 2)), first
     )
     _numbers(panels["a"], points, variance, first, "plain PCA")
-    _numbers(panels["b"], embedding @ fourier_plane(embedding, other, p), None, other, f"Fourier plane {other}")
+    plane = fourier_plane(embedding[by_logarithm(p)], other)
+    _numbers(panels["b"], embedding @ plane, None, other, f"Fourier plane {other}")
     panels["b"].set(xlabel="cosine direction", ylabel="sine direction")
     for shift, name, colour, label in (
         (-0.2, "spectrum", BLUE, "in logarithm order"),
