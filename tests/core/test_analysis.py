@@ -2,7 +2,8 @@ import pytest
 import torch
 from sklearn.decomposition import PCA
 
-from grokking_book.core import decodability, pca, probe
+from grokking_book import core
+from grokking_book.core import analysis, decodability, pca, probe
 
 
 def test_pca_agrees_with_scikit_learn():
@@ -44,3 +45,40 @@ def test_neighbours_can_be_kept_from_a_points_own_group():
     points, labels = torch.tensor([[0.0], [0.1], [1.0], [1.1]]), torch.tensor([0, 0, 1, 1])
     assert decodability(points, labels, k=1).all()
     assert not decodability(points, labels, k=1, groups=labels).any()
+
+
+@pytest.fixture
+def model():
+    return core.Transformer(core.ModelConfig(width=8, heads=2), core.Shape(5, 5, 4)).eval().requires_grad_(False)
+
+
+def test_numpy_arrays_give_what_tensors_do(model):
+    torch.manual_seed(0)
+    labels, tokens = torch.arange(24) % 3, torch.randint(5, (24, 4))
+    points = torch.randn(24, 8).double() + labels[:, None]
+    for function in (
+        lambda x, y, _: pca(x, 2),
+        lambda x, y, _: analysis.neighbour_map(x),
+        lambda x, y, _: [probe((x[:12], y[:12]), (x[12:], y[12:]), shuffle) for shuffle in (False, True)],
+        lambda x, y, _: probe((x, 0 * y), (x, y)),
+        lambda x, y, _: decodability(x, core.shuffled(y), groups=y),
+        lambda x, y, _: core.by_label(x.T, y),
+        lambda x, y, _: core.lens_ranks(model, x, y[:, None]),
+        lambda x, y, inputs: (core.states(model, inputs), core.collect(model, inputs, "z")),
+    ):
+        arrays = points.numpy(), labels.numpy(), tokens.numpy()
+        torch.testing.assert_close(function(*arrays), function(points, labels, tokens))
+    with core.planted(model, core.states(model, tokens).numpy(), 0, slice(None)):
+        swapped = model(tokens.flip(0))
+    torch.testing.assert_close(swapped, model(tokens))
+
+
+def test_one_name_caches_one_activation(model):
+    cache = core.run_with_cache(model, torch.tensor([[1, 2, 3]]), "blocks.1.pattern")[1]
+    assert {name: one.shape for name, one in cache.items()} == {"blocks.1.pattern": (1, 2, 3, 3)}
+
+
+def test_a_prompt_longer_than_the_context_is_refused_with_the_limit(model):
+    assert core.states(model, torch.zeros(1, 4).long()).shape == (3, 1, 4, 8)
+    with pytest.raises(core.InputError, match=r"5 tokens .* at most 4"):
+        core.states(model, torch.zeros(1, 5).long())

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -11,10 +12,17 @@ from torch import Tensor
 from .activations import hooks, patch, read
 from .model import EVERY_POSITION, Transformer
 
+Array = Tensor | np.ndarray
+Labels = TypeVar("Labels", Tensor, np.ndarray)
 
-def collect(model: Transformer, inputs: Tensor, point: str, at: int | slice = EVERY_POSITION) -> Tensor:
+
+def _tensor(values: Array) -> Tensor:
+    return values if isinstance(values, Tensor) else torch.from_numpy(np.array(values))
+
+
+def collect(model: Transformer, inputs: Array, point: str, at: int | slice = EVERY_POSITION) -> Tensor:
     """An activation, such as "resid_post", from every layer: [layers, B, ...], cut to `at` on its second axis."""
-    return read(model, inputs, [f"blocks.{layer}.{point}" for layer in range(model.config.layers)], at)
+    return read(model, _tensor(inputs), [f"blocks.{layer}.{point}" for layer in range(model.config.layers)], at)
 
 
 def _state_names(model: Transformer) -> list[str]:
@@ -22,27 +30,28 @@ def _state_names(model: Transformer) -> list[str]:
     return [*(f"blocks.{layer}.resid_pre" for layer in range(layers)), f"blocks.{layers - 1}.resid_post"]
 
 
-def states(model: Transformer, inputs: Tensor) -> Tensor:
+def states(model: Transformer, inputs: Array) -> Tensor:
     """The residual stream [layers + 1, B, T, D]. Entry 0 is the embedding, and entry i follows block i."""
-    return read(model, inputs, _state_names(model))
+    return read(model, _tensor(inputs), _state_names(model))
 
 
-def planted(model: Transformer, donors: Tensor, layer: int, at: slice) -> AbstractContextManager[None]:
+def planted(model: Transformer, donors: Array, layer: int, at: slice) -> AbstractContextManager[None]:
     """Inside the block, entry `layer` of `states` is that of `donors` at the positions `at`."""
     name = _state_names(model)[layer]
-    state = donors[layer, :, at].to(model.device)
+    state = _tensor(donors[layer, :, at]).to(model.device)
     return hooks(model, {name: patch(state, np.s_[:, at])})
 
 
-def lens_ranks(model: Transformer, stream: Tensor, tokens: Tensor) -> Tensor:
+def lens_ranks(model: Transformer, stream: Array, tokens: Array) -> Tensor:
     """The logit lens: the rank, from 1, of `tokens` [B, K] in the states [..., B, D]."""
-    logits = model.read_out(stream.to(model.device)).cpu()  # [..., B, vocabulary]
-    own = logits.gather(-1, tokens.expand(*logits.shape[:-2], -1, -1))  # [..., B, K]
+    logits = model.read_out(_tensor(stream).to(model.embed.weight)).cpu()  # [..., B, vocabulary]
+    own = logits.gather(-1, _tensor(tokens).long().expand(*logits.shape[:-2], -1, -1))  # [..., B, K]
     return (logits[..., None, :] >= own[..., None]).sum(-1)  # how many score as high
 
 
-def pca(points: Tensor, components: int) -> tuple[Tensor, Tensor]:
+def pca(points: Array, components: int) -> tuple[Tensor, Tensor]:
     """Points [N, D] on their first principal components, and the share of variance in each."""
+    points = _tensor(points)
     centred = (points - points.mean(0)).double()
     variance, directions = torch.linalg.eigh(centred.T @ centred)
     top = directions.flip(1)[:, :components]
@@ -50,39 +59,38 @@ def pca(points: Tensor, components: int) -> tuple[Tensor, Tensor]:
     return (centred @ top).float(), (variance.flip(0)[:components] / variance.sum().clamp(min=1e-30)).float()
 
 
-def neighbour_map(points: Tensor) -> Tensor:
+def neighbour_map(points: Array) -> Tensor:
     """Points [N, D] laid out in a plane by t-SNE, which keeps neighbours together. Far distances mean little."""
     from sklearn.manifold import TSNE
 
-    if not points.std(0).any():
+    if not (points := _tensor(points)).std(0).any():
         return torch.zeros(len(points), 2)
     layout = TSNE(perplexity=min(30, len(points) / 4), max_iter=500, random_state=0)
     return torch.from_numpy(layout.fit_transform(points.numpy()))
 
 
-def probe(train: Sequence[Tensor], test: Sequence[Tensor], shuffle: bool = False) -> float:
+def probe(train: Sequence[Array], test: Sequence[Array], shuffle: bool = False) -> float:
     """Test accuracy of a linear discriminant, given (features, labels) twice. `shuffle` makes it a control."""
     from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-    features, labels = (part.numpy() for part in train)
+    features, labels, queries, truth = map(np.asarray, (*train, *test))
     if len(np.unique(labels)) == 1:
-        return float((test[1] == labels[0]).float().mean())
-    labels = shuffled(train[1]).numpy() if shuffle else labels
+        return float((truth == labels[0]).mean())
     classifier = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=1e-3)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # a class with one member is no harm here
-        classifier.fit(features.astype(float), labels)
-    return float(classifier.score(test[0].numpy(), test[1].numpy()))
+        classifier.fit(features.astype(float), shuffled(labels) if shuffle else labels)
+    return float(classifier.score(queries, truth))
 
 
-def decodability(points: Tensor, labels: Tensor, k: int = 10, groups: Tensor | None = None) -> Tensor:
+def decodability(points: Array, labels: Array, k: int = 10, groups: Array | None = None) -> Tensor:
     """For each point of [..., N, D], whether its k nearest other points vote for its own label.
 
     Distance is Euclidean. Of labels with equal votes, that of the nearest neighbour wins.
     A point's neighbours come from outside its own group, if `groups` [N] are given.
     """
-    points, k = points.double(), min(k, len(labels) - 1)
-    groups = torch.arange(len(labels)) if groups is None else groups
+    points, labels, k = _tensor(points).double(), _tensor(labels), min(k, len(labels) - 1)
+    groups = torch.arange(len(labels)) if groups is None else _tensor(groups)
     distance = torch.cdist(points, points)  # [..., N, N]
     distance = distance.masked_fill(groups[:, None] == groups, torch.inf)
     nearest = distance.argsort(dim=-1, stable=True)[..., :k]  # [..., N, k], nearest first
@@ -92,17 +100,18 @@ def decodability(points: Tensor, labels: Tensor, k: int = 10, groups: Tensor | N
     return winner == labels
 
 
-def shuffled(labels: Tensor) -> Tensor:
+def shuffled(labels: Labels) -> Labels:
     """The labels in a fixed random order, which makes a control of any test."""
     return labels[np.random.RandomState(0).permutation(len(labels))]
 
 
-def by_label(values: Tensor, labels: Tensor) -> Tensor:
+def by_label(values: Array, labels: Array) -> Tensor:
     """The mean of values [..., N] for each label, as [..., labels]."""
+    values, labels = _tensor(values), _tensor(labels)
     return torch.stack([values[..., labels == label].float().mean(-1) for label in labels.unique()], -1)
 
 
-def correlation(x: np.ndarray | Tensor, y: np.ndarray | Tensor) -> np.ndarray:
+def correlation(x: Array, y: Array) -> np.ndarray:
     """Pearson's r along the last axis; 0 where either is constant."""
     x, y = np.asarray(x), np.asarray(y)
     x, y = x - x.mean(-1, keepdims=True), y - y.mean(-1, keepdims=True)
