@@ -20,7 +20,7 @@ _SIMPLE = {
     "intransitive": """slept waited stood sat walked ran danced laughed smiled cried shouted sang rested worked
         played jumped paused knelt wandered whispered stayed arrived appeared vanished fell""",
     "adverb": """quickly slowly rarely gently often quietly suddenly finally carefully happily sadly proudly calmly
-        eagerly bravely softly simply usually seldom sometimes secretly nervously retrying politely rudely
+        eagerly bravely softly simply usually seldom sometimes secretly nervously patiently politely rudely
         silently briefly boldly gladly recently eventually angrily lazily wisely foolishly later soon again""",
     "of being": """young tall clever angry happy lazy brave polite nervous hungry famous friendly lonely gentle
         proud shy wise rich poor sleepy curious honest cheerful busy""",
