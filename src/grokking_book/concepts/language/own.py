@@ -54,22 +54,40 @@ def _header(lines: list[str], path: str) -> tuple[int, str, list[str]]:
 
 def _rows(text: str, path: str) -> Iterator[tuple[int, list[str]]]:
     """Each row's line number, with its task, input and output."""
-    lines, number = io.StringIO(text, newline="").readlines(), 1
+    # Where files were joined, the byte-order mark and the header come again.
+    lines, number = io.StringIO(text.replace("\ufeff", ""), newline="").readlines(), 1
+    tasks, within_cells = set[str](), dict[str, int]()  # the second, from lines that read as rows but lie in a cell
     try:
         start, separator, names = _header(lines, path)
         reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True, strict=True)
         number = start + 1
         for cells in map(_tidy, reader):
-            row = [dict(zip(names, cells, strict=False)).get(name, "") for name in COLUMNS]
-            if any(cells[len(names) :]):
-                raise InputError(f"{path}, line {number}: too many cells. Put quotes round one with {separator!r}.")
-            if any(row) and not all(row):
-                raise InputError(f"{path}, line {number}: the {COLUMNS[row.index('')]} is empty. Fill it in.")
-            if any(row) and tuple(map(str.lower, row)) != COLUMNS:  # a header comes again where files were joined
+            if set(COLUMNS) <= set(map(str.lower, cells)):
+                names = [cell.lower() for cell in cells]
+            elif any(row := _row(cells, names, f"{path}, line {number}", separator)):
+                tasks.add(row[0])
                 yield number, row
+            for line in lines[number : start + reader.line_num]:
+                pieces = dict(zip(names, _tidy(line.replace('"', "").split(separator)), strict=False))
+                if pieces.keys() >= set(COLUMNS):
+                    within_cells.setdefault(pieces["task"], number)
             number = start + reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"{path}, line {number} is not CSV ({error}). Check its quotation marks.") from None
+    if joined := [number for task, number in within_cells.items() if task in tasks]:
+        raise InputError(f'{path}, line {joined[0]}: a " joins it to the next rows. Remove that, or close it.')
+
+
+def _row(cells: list[str], names: list[str], where: str, separator: str) -> list[str]:
+    """A row's task, input and output. A separator inside a cell pushes the rest along, past where they can belong."""
+    allowed = COLUMNS if len(cells) > len(names) else set(names) - {""}
+    last = max(index for index, name in enumerate(names) if name in allowed)
+    if any(cells[last + 1 :]):
+        raise InputError(f"{where}: too many cells. Put quotes round one with {separator!r}, or name every column.")
+    row = [dict(zip(names, cells, strict=False)).get(name, "") for name in COLUMNS]
+    if any(row) and not all(row):
+        raise InputError(f"{where}: the {COLUMNS[row.index('')]} is empty. Fill it in.")
+    return row
 
 
 @lru_cache(maxsize=1)  # every lookup of a record asks, since its name depends on the rows
