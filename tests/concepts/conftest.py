@@ -17,13 +17,20 @@ ARCHITECTURES = {
 
 @pytest.fixture(scope="session")
 def save_toy(tmp_path_factory):
-    """Save a random language model with one token for each byte. All but GPT-2's have a start token."""
+    """Save a random language model with one token for each byte, and one for a space before each of `joined`.
+
+    All but GPT-2's have a start token.
+    """
     import tokenizers
     import transformers
 
-    def save(kind="llama", seed=0, **changes):
+    def save(kind="llama", seed=0, joined="", **changes):
         alphabet = ["<s>", "</s>", *sorted(tokenizers.pre_tokenizers.ByteLevel.alphabet())]
-        core = tokenizers.Tokenizer(tokenizers.models.BPE({token: index for index, token in enumerate(alphabet)}, []))
+        merges = [("Ġ", letter) for letter in joined]
+        alphabet += map("".join, merges)
+        core = tokenizers.Tokenizer(
+            tokenizers.models.BPE({token: index for index, token in enumerate(alphabet)}, merges)
+        )
         core.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
         core.decoder = tokenizers.decoders.ByteLevel()
         if kind != "gpt2":

@@ -1,11 +1,14 @@
 import csv
 import io
+import json
+import string
 
 import pytest
+import torch
 
 from grokking_book import concepts
-from grokking_book.concepts import Experiment, LanguageStudy, Record, figures
-from grokking_book.concepts.language import summary
+from grokking_book.concepts import Experiment, LanguageStudy, Record, figures, get_record
+from grokking_book.concepts.language import measuring, summary
 from grokking_book.concepts.language.own import read_tasks
 from grokking_book.concepts.language.reader import Reader
 from grokking_book.core import InputError
@@ -48,8 +51,16 @@ def test_every_row_is_read_and_a_fifth_are_held_out(saved):
         text_of([("My tasks; input, and so on", "", ""), (), (" Task", "INPUT ", "Output"), ("", "", ""), *ROWS, ()]),
         text_of([("note", *row[::-1], "") for row in (HEADER, *reversed(ROWS), HEADER, ROWS[0])]),
         text_of().replace(", é", ",\ne\u0301 "),
+        "\ufeff" + text_of([HEADER, *ROWS[:9]]) + "\ufeff" + text_of([row[::-1] for row in (HEADER, *ROWS[9:])]),
+        text_of([HEADER, *((*row, "", "") for row in ROWS)]),
+        text_of(
+            [("", *HEADER, "note"), *((n, *row, "one, two,\nthree, four, five, six") for n, row in enumerate(ROWS))]
+        ),
     ],
-    ids=["semicolons", "tabs", "bars", "mark and quotes", "title and gaps", "another order", "spaces and accents"],
+    ids=[
+        *("semicolons", "tabs", "bars", "mark and quotes", "title and gaps", "another order", "spaces and accents"),
+        *("joined files", "empty cells at the end", "an index and notes of two lines"),
+    ],
 )
 def test_a_spreadsheets_file_gives_the_same_tasks_and_key(text, saved):
     assert read_tasks(saved(text)) == read_tasks(saved())
@@ -72,6 +83,12 @@ def test_another_answer_is_another_key(saved):
         (text_of() + "_next,,x", "line 62: the input is empty"),
         (text_of() + "_next,a,b,c", "line 62: too many cells"),
         (text_of() + '_next,"a,b\n_next,c,d', "line 62 is not CSV"),
+        *(
+            (text_of([(*HEADER, name), *ROWS]) + row, "line 62: too many cells")
+            for name, row in (("", "_next,a,b,c"), ("", "_next,a,b,c,"), ("note", "_next,a,b,c,"))
+        ),
+        (text_of() + '_next,"a,b\n_next,c",d', 'line 62: a " joins it'),
+        (text_of().replace("\n", '\n_next,a,"b\n=double,c,d\n=double,e,f"\n', 1), 'line 2: a " joins it'),
         (text_of() + "Null,a,b", "line 62: the task Null is made for you"),
     ],
     ids=lambda value: value[-30:],
@@ -135,3 +152,58 @@ def test_the_tasks_are_measured_tuned_and_drawn(saved, save_toy, tmp_path, monke
         assert tuple(text.get_text() for text in picture.figure.axes[0].get_legend().texts[:3]) == NAMES
     (tmp_path / path).unlink()
     assert Record.open(plain.path).tasks == (*NAMES, "Null")
+
+
+def of_answers(saved, model, **answers):
+    """An experiment whose tasks share 15 inputs, with a function of the input's number for each."""
+    rows = [(task, f"w{n}", answer(n)) for task, answer in answers.items() for n in range(15)]
+    return Experiment(tasks=saved(text_of([HEADER, *rows])), model=str(model), shots=[2], n_prompts=6)
+
+
+@pytest.mark.parametrize(("tasks", "n_prompts"), [(2, 6), (2, 9), (12, 6)])
+def test_tasks_that_lie_apart_are_decodable_however_few_the_prompts(saved, save_toy, monkeypatch, tasks, n_prompts):
+    def by_task(self, prompts, queries, room, cache, patch=None):
+        """Each task has a point of its own, on a line."""
+        place = measuring.labels_of(prompts, experiment.task_names).float() ** 2
+        return place[:, None].expand(self.layers + 1, -1, 2), [""] * len(prompts)
+
+    monkeypatch.setattr(Reader, "_answer", by_task)
+    experiment = of_answers(saved, save_toy(), **{f"t{n}": str for n in range(tasks)})
+    record = get_record(experiment.set(n_prompts=n_prompts, condition="named"))
+    assert record.decodability().tolist() == record.donors()[1].tolist() == [1] * (tasks + 1)
+
+
+def test_a_vote_that_no_prompt_of_the_same_task_could_join_is_refused():
+    labels = torch.tensor([0, 0, 1, 1])
+    with pytest.raises(InputError, match="Raise n_prompts"):
+        measuring.vote_on(torch.zeros(1, 4, 2), labels, torch.tensor([0, 0, 1, 2]))
+
+
+@pytest.mark.parametrize(
+    ("answers", "token"),
+    [
+        ({"same": str, "next": lambda n: n + 1}, " "),
+        ({"same": lambda n: f"w{n}", "next": lambda n: f"w{n + 1}"}, ">"),
+        ({"same": lambda n: f"w{n}", "next": lambda n: f"w{n + 1}" if n else "été"}, ">"),
+    ],
+    ids=["numbers", "words", "one rare word"],
+)
+def test_the_state_is_that_of_the_last_token_before_the_answer(saved, save_toy, answers, token):
+    experiment = of_answers(saved, save_toy(joined=string.ascii_letters), **answers)
+    reader, _ = measuring.prepare(experiment, torch.device("cpu"))
+    states = reader.read(measuring.prompts_of(experiment), [2], answer=False).states[2]
+    assert (states[0] == reader.model.get_input_embeddings().weight[reader.encode(token)[-1]]).all()
+
+
+def test_tasks_whose_answers_begin_at_different_tokens_are_refused(saved, save_toy):
+    with pytest.raises(InputError, match=r"apart from '\d+', in the task 'number', but not from 'w0'"):
+        get_record(of_answers(saved, save_toy(joined="w"), number=str, word=lambda n: f"w{n}"))
+
+
+@pytest.mark.parametrize("row", [("b", "w7", "Zoo"), ("b", "Zoo", "7")], ids=["an answer", "an input"])
+def test_one_word_that_the_tokenizer_changes_is_refused_with_its_task(saved, save_toy, row):
+    path = save_toy() / "tokenizer.json"
+    path.write_text(json.dumps(json.loads(path.read_bytes()) | {"normalizer": {"type": "Lowercase"}}), "utf-8")
+    rows = [(task, f"x{n}", n) for task in "ab" for n in range(15)]
+    with pytest.raises(InputError, match=r"cannot spell 'Zoo' .* in the task 'b'"):
+        get_record(Experiment(tasks=saved(text_of([HEADER, *rows, row])), model=str(path.parent), shots=[4]))

@@ -1,10 +1,11 @@
+import hashlib
 import operator
 
 import pytest
 import torch
 
 from grokking_book import concepts
-from grokking_book.concepts.language import grammar, prompts, treebank
+from grokking_book.concepts.language import grammar, measuring, prompts, treebank
 from grokking_book.core import InputError
 
 RULES = {"AND": operator.and_, "OR": operator.or_, "XOR": operator.xor}
@@ -44,6 +45,12 @@ def test_the_grammar_is_varied_and_each_sentence_has_one_reading(vocabulary):
 def test_the_simple_vocabulary_gives_the_released_prompts():
     assert {len(tags) for tags in tags_of("simple").values()} == {1}
     assert prompts.draw("pos", 1, 1)[0].examples[1] == ("angrily across the dusty cave someone sat", "cave")
+
+
+@pytest.mark.parametrize(("vocabulary", "digest"), [("simple", "2e1d4f6ddc9e"), ("ambiguous", "3feb714767fa")])
+def test_every_sentence_is_as_stored_records_had_it(vocabulary, digest):
+    """A record's key does not cover the words, so one that changed would go unnoticed."""
+    assert hashlib.sha256(repr(every_sentence(vocabulary)).encode()).hexdigest()[:12] == digest
 
 
 def test_a_third_of_every_tasks_answers_are_ambiguous():
@@ -170,3 +177,19 @@ def test_a_treebank_counts_by_what_it_holds(tmp_path):
         concepts.Experiment(treebank=str(tmp_path / "a"), family="bitwise").key
         == concepts.Experiment(family="bitwise").key
     )
+
+
+def test_a_treebanks_prompts_with_one_query_do_not_vote_for_each_other(tmp_path, save_toy, monkeypatch):
+    def query_first(self, batch, queries, room, cache, patch=None):
+        """States in which the query counts for more than the task, in a direction of its own."""
+        asked = torch.tensor([texts.index(prompt.examples[1].question) for prompt in batch])
+        task = measuring.labels_of(batch, experiment.task_names)
+        state = torch.cat([3 * torch.eye(len(texts))[asked], torch.eye(7)[task]], 1)
+        return state.expand(self.layers + 1, -1, -1), [""] * len(batch)
+
+    texts = [" ".join(word for word, _ in one) for one in SENTENCES]
+    (tmp_path / "t.conllu").write_text(conllu(SENTENCES), encoding="utf-8")
+    monkeypatch.setattr(measuring.Reader, "_answer", query_first)
+    settings = {"model": str(save_toy()), "treebank": str(tmp_path / "t.conllu"), "condition": "named", "shots": [1]}
+    record = concepts.get_record(experiment := concepts.Experiment(**settings, n_prompts=30))
+    assert record.decodability().tolist() == record.donors()[1].tolist() == [1] * 7

@@ -135,6 +135,20 @@ def test_tuning_changes_only_its_third(reader, condition, untouched):
     assert losses[-1] < losses[0]
 
 
+def test_tuning_on_the_processor_starts_no_gpu_and_leaves_the_generator_alone(save_toy, monkeypatch):
+    def broken(*_):
+        raise RuntimeError("The driver lists this GPU, and cannot start it.")
+
+    reader = open_reader(save_toy())
+    expected = tuning.tune(open_reader(reader.model.name_or_path), BRIEF)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "get_rng_state", broken)
+    monkeypatch.setattr(torch.cuda, "manual_seed_all", broken)
+    before = torch.default_generator.manual_seed(7).get_state()
+    assert tuning.tune(reader, BRIEF) == expected
+    assert torch.equal(torch.get_rng_state(), before)
+
+
 def test_experts_are_not_left_untuned_in_silence(save_toy):
     with pytest.raises(InputError, match="mixture of experts"):
         tuning.tune(open_reader(save_toy("mixtral")), BRIEF)

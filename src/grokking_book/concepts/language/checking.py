@@ -7,6 +7,7 @@ from torch import Tensor
 
 from ...core.machine.progress import say
 from ...errors import InputError
+from ..operators import NULL
 from .loading import reason
 from .prompts import Prompt
 from .reader import Reader, Reading
@@ -29,10 +30,19 @@ def _is_causal(reader: Reader, prompt: Prompt) -> bool:
     return alike(reader, *reader.finite(logits)[:, :half])
 
 
-def _can_spell(reader: Reader, prompts: Sequence[Prompt]) -> bool:
-    """Whether most answers, and the ends of their lines, come back from their tokens."""
-    lines = [f"{prompt.examples[0].answer}\n" for prompt in prompts]
-    return 2 * sum(line in reader.tokenizer.decode(reader.encode(f" {line}")) for line in lines) > len(lines)
+def check_spelling(reader: Reader, prompts: Sequence[Prompt]) -> None:
+    """Refuse a word that the model would not be shown as it is written, or an answer that it could never give."""
+    tasks: dict[str, str] = {}
+    for prompt in sorted(prompts, key=lambda prompt: prompt.task == NULL):  # which borrows the others' words
+        for question, answer in prompt.examples:
+            for text in (answer, *question.split(), *prompt.heading.split()):
+                tasks.setdefault(text, prompt.task)
+    for text, task in tasks.items():
+        if f"{text}\n" not in (spelt := reader.tokenizer.decode(reader.encode(f" {text}\n"))):
+            raise InputError(
+                f"This model's tokenizer cannot spell {text!r:.60} and end the line, in the task {task!r:.60}: it "
+                f"gives {spelt!r:.60}. Choose another model, or leave out such text."
+            )
 
 
 def _batch_agrees(reader: Reader, prompts: Sequence[Prompt], alone: Reading) -> bool:
@@ -56,8 +66,7 @@ def check(reader: Reader, prompts: Sequence[Prompt], shots: Sequence[int]) -> No
     try:
         if not _is_causal(reader, few[0]):
             raise InputError(f"{name} sees later tokens, as an encoder does. Choose a causal model, such as GPT-2.")
-        if not _can_spell(reader, prompts):
-            raise InputError("This model's tokenizer cannot spell the answers or end a line. Choose another model.")
+        check_spelling(reader, prompts)
         reader.together = False
         alone = reader.read(few, sorted({min(shots), max(shots)}))
     except InputError:

@@ -11,13 +11,17 @@ import torch
 from torch import Tensor
 
 from ...core.analysis import by_label, decodability, neighbour_map, shuffled
+from ...errors import InputError
 from ..operators import NULL
-from .checking import check
+from .checking import check, check_spelling
 from .experiment import Experiment
 from .loading import load, require
+from .own import read_tasks
 from .prompts import Prompt
 from .reader import Patch, Reader, Reading
 from .tuning import matrices, tune
+
+VOTERS = 10
 
 
 def prompts_of(experiment: Experiment, shots: int | None = None, purpose: str = "test") -> list[Prompt]:
@@ -46,10 +50,25 @@ def from_answers_alone(bags: Sequence[Sequence[int]], labels: Tensor) -> Tensor:
     return torch.from_numpy(guesses) == labels
 
 
-def donors_vote(states: Tensor, labels: Tensor) -> Tensor:
-    """The donors' decodability [layers + 1, tasks]. It chooses the layer, so that the test prompts only score it."""
-    others = int(labels.bincount().min()) - 1  # of the same task
-    return by_label(decodability(states, labels, k=min(10, others)), labels)
+def vote_on(states: Tensor, labels: Tensor, groups: Tensor, control: bool = False) -> Tensor:
+    """Whether each prompt's neighbours in other groups vote for its task, as [layers + 1, prompts].
+
+    No more vote than there are of its own task, or those could be the nearest and still be outvoted.
+    """
+    kin = (labels[:, None] == labels) & (groups[:, None] != groups)
+    if not (voters := min(VOTERS, int(kin.sum(1).min()))):
+        raise InputError("All of one task's prompts have the same query, so none can vote. Raise n_prompts.")
+    return torch.stack(
+        [decodability(layer, shuffled(labels) if control else labels, voters, groups) for layer in states]
+    )
+
+
+def groups_of(prompts: Sequence[Prompt], experiment: Experiment, shots: int) -> Tensor:
+    """A short file repeats its queries, and prompts that share one would be neighbours for that reason alone."""
+    if not (experiment.tasks or (experiment.treebank and experiment.family == "pos")):
+        return torch.arange(len(prompts))
+    queries = [prompt.examples[shots].question for prompt in prompts]
+    return torch.tensor([queries.index(query) for query in queries])
 
 
 def best_block(vote: Any) -> int:
@@ -74,10 +93,13 @@ def task_vectors(states: Tensor, labels: Tensor, layer: int, experiment: Experim
 def prepare(experiment: Experiment, device: torch.device) -> tuple[Reader, str | None]:
     """A reader of the experiment's model, which has passed every check, and the model's commit."""
     model, tokenizer, commit = load(experiment.model, experiment.revision, device)
-    reader = Reader(model, tokenizer)
+    tasks = read_tasks(experiment.tasks) if experiment.tasks else {}
+    answers = {task: [answer for _, answer in rows.test + rows.shown] for task, rows in tasks.items()}
+    reader = Reader(model, tokenizer, answers)
     if experiment.tuned:
         matrices(reader, experiment.condition)
     check(reader, prompts_of(experiment), experiment.measured_shots)
+    check_spelling(reader, prompts_of(experiment, purpose="donor"))
     return reader, commit
 
 
@@ -86,16 +108,13 @@ def _results(
 ) -> Any:
     """What a record holds for one number of shots."""
     states, labels = reading.states[shots], labels_of(prompts, experiment.task_names)
-    # A short file repeats its queries, and prompts that share one would be neighbours for that reason alone.
-    queries = [prompt.examples[shots].question for prompt in prompts]
-    groups = torch.tensor([queries.index(query) for query in queries]) if experiment.tasks else None
-    right = torch.stack([decodability(layer, labels, groups=groups) for layer in states])
+    groups = groups_of(prompts, experiment, shots)
     answers = [[f" {answer}" for _, answer in prompt.examples[:shots]] for prompt in prompts]
     bags = [[token for text in texts for token in reader.encode(text)] for texts in answers]
     return {
-        "decodability": by_label(right, labels),
+        "decodability": by_label(vote_on(states, labels, groups), labels),
         "donors": vote,
-        "shuffled": [decodability(layer, shuffled(labels), groups=groups).float().mean() for layer in states],
+        "shuffled": vote_on(states, labels, groups, control=True).float().mean(1),
         "answers_alone": by_label(from_answers_alone(bags, labels), labels),
         "true": [prompt.examples[shots].answer for prompt in prompts],
         "said": reading.answers[shots],
@@ -106,7 +125,8 @@ def _results(
 
 def measure(experiment: Experiment, device: torch.device) -> dict[str, Any]:
     """Everything that a record holds but its provenance."""
-    require("transformers", *["peft"] * experiment.tuned)
+    if experiment.tuned:
+        require("transformers", "peft")
     reader, commit = prepare(experiment, device)
     losses = tune(reader, experiment) if experiment.tuned else []
     shots, main = experiment.measured_shots, experiment.main_shots
@@ -114,7 +134,10 @@ def measure(experiment: Experiment, device: torch.device) -> dict[str, Any]:
     for together in [(count,) for count in shots] if experiment.tasks else [shots]:
         donors, prompts = (prompts_of(experiment, max(together), purpose) for purpose in ("donor", "test"))
         states, labels = reader.read(donors, together, answer=False).states, labels_of(donors, experiment.task_names)
-        votes = {count: donors_vote(states[count], labels) for count in together}
+        votes = {  # which choose the layer, so that the test prompts only score it
+            count: by_label(vote_on(states[count], labels, groups_of(donors, experiment, count)), labels)
+            for count in together
+        }
         if experiment.condition == "plain" and main in together:
             patches = task_vectors(states[main], labels, best_block(votes[main]), experiment)
         reading = reader.read(prompts, together, patches)

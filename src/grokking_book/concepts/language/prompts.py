@@ -119,9 +119,11 @@ def draw_own(tasks: Mapping[str, Rows], count: int, shots: int, seed: int = 0, p
             random = stream(seed, 3, PURPOSES.index(purpose), turn, index)
             rounds, source = divmod(turn, len(names)) if task == NULL else (turn, index)
             test, shown = tasks[names[source]]
-            rows = [shown[each] for each in random.permutation(len(shown))[: shots + 1]]
-            if purpose == "test":  # none is asked twice until all have been asked
-                rows[-1] = test[stream(seed, 4).permutation(len(test))[rounds % len(test)]]
+            # None is asked twice until all have been. Null's place moves with its source, in case they share inputs.
+            asked, place = (test if purpose == "test" else shown), (rounds + source if task == NULL else turn)
+            query = asked[stream(seed, 4).permutation(len(asked))[place % len(asked)]]
+            others = [shown[each] for each in random.permutation(len(shown)) if shown[each] != query]
+            rows = [*others[:shots], query]
             if task == NULL:
                 rows = [(question, answers[random.randint(len(answers))]) for question, _ in rows]
             prompts.append(Prompt("own", task, tuple(Example(*row) for row in rows)))

@@ -16,6 +16,7 @@ from .prompts import ARROW, Prompt
 
 BATCH_TOKENS = 6144
 SPARE_TOKENS = 2  # that an answer may take beyond the longest true one, since a word can be spelt in other pieces
+STRAYS = 0.1  # the share of a task's answers that may begin a token late, as rare words do
 Hook = Callable[[int, Tensor], Tensor | None]  # from a layer's number and stream to a new stream, or None to keep it
 
 
@@ -66,7 +67,7 @@ def _aligned(cache: Any, lengths: Tensor) -> Any:
 
 
 class Reader:
-    def __init__(self, model: Any, tokenizer: Any) -> None:
+    def __init__(self, model: Any, tokenizer: Any, own_answers: Mapping[str, Sequence[str]] | None = None) -> None:
         from transformers import GenerationConfig
 
         self.model, self.tokenizer = model, tokenizer
@@ -82,13 +83,29 @@ class Reader:
         self.ends = {*(ends if isinstance(ends, list) else [ends]), tokenizer.eos_token_id} - {None}
         # Plain greedy decoding, whatever sampling or penalties the model's makers recommend.
         model.generation_config = GenerationConfig(eos_token_id=sorted(self.ends) or None, pad_token_id=0)
-        spaced = self.encode(f"a{ARROW} ")
-        self.gaps = {
-            family: " " * (self.encode(f"a{ARROW} {answer}")[: len(spaced)] == spaced)
-            for family, answer in (("pos", "the"), ("bitwise", "10101"), ("own", "the"))
-        }
+        answers = {"pos": {"": ["the"]}, "bitwise": {"": ["10101"]}, "own": own_answers or {}}
+        self.gaps = {family: self._gap(by_task) for family, by_task in answers.items()}
         # transformers renamed this argument within version 5.
         self.cache_name = "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
+
+    def _gap(self, answers: Mapping[str, Sequence[str]]) -> str:
+        """The space after the arrow, if it is a token of its own before the answers of these tasks.
+
+        They must agree. A patch a token early does nothing, and prompts that end differently give their task away.
+        """
+        spaced = self.encode(f"a{ARROW} ")
+        every = [text for texts in answers.values() for text in texts]
+        apart = {text for text in every if self.encode(f"a{ARROW} {text}")[: len(spaced)] == spaced}
+        if not (joined := set(every) - apart):
+            return " "
+        for task, texts in answers.items():
+            if len(late := [text for text in texts if text in apart]) > STRAYS * len(texts):
+                raise InputError(
+                    f"This model's tokenizer keeps the space apart from {late[0]!r:.60}, in the task {task!r:.60}, but "
+                    f"not from {min(joined)!r:.60}, so no one token comes just before every answer. Measure the two "
+                    "kinds from separate files, or start all answers alike, as in '= 12' and '= Paris'."
+                )
+        return ""
 
     def encode(self, text: str) -> list[int]:
         """Tokens as the model was trained on them: with its tokenizer's start token, if any, and no end token."""

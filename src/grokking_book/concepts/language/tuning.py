@@ -13,8 +13,10 @@ from ...core.config import TrainConfig
 from ...core.machine.device import choose_precision
 from ...core.machine.progress import Progress
 from ...core.optim import learning_rate
+from ...core.task import isolated
 from ...errors import DivergedError, InputError
 from ..operators import NULL
+from .checking import check_spelling
 from .experiment import Experiment
 from .prompts import Prompt
 from .reader import Reader
@@ -96,13 +98,13 @@ def tune(reader: Reader, experiment: Experiment) -> list[float]:
     model, device, steps = reader.model, reader.model.device, experiment.steps
     layers = matrices(reader, experiment.condition)
     prompts = experiment.prompts(steps, experiment.main_shots, "train")
+    check_spelling(reader, prompts)
     for prompt in prompts:  # so that one that is too long is refused before the work
         reader.encode(prompt.solved())
     size, losses = len(experiment.task_names), []
     schedule = TrainConfig(steps=steps, lr=experiment.lr, warmup=steps // 10, cooldown=0.5)
     precision = choose_precision(device, reader.config.hidden_size) if model.dtype == torch.float32 else model.dtype
-    with torch.random.fork_rng(), closing(Progress(experiment.key, 0, steps)) as progress:
-        torch.manual_seed(experiment.seed)
+    with isolated(experiment.seed, device), closing(Progress(experiment.key, 0, steps)) as progress:
         weights = _adapt(model, layers)
         optimizer = torch.optim.AdamW(weights, betas=(0.9, 0.98), weight_decay=0)
         scaler = torch.amp.GradScaler(device.type, init_scale=LOSS_SCALE, enabled=precision == torch.float16)
