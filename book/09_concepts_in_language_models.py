@@ -306,11 +306,9 @@ if study.as_shipped:
     assert all(beyond_answers(one) > 0.1 for one in bits[:2])
     assert 0 < beyond_answers(bits[2]) < 0.1
     assert np.subtract(*summary.contrast(bits)) > 0.4
-    simple = concepts.get_record(concepts.Experiment(vocabulary="simple"))
-    assert abs(beyond_answers(simple)) < 0.01
 
 # %% [markdown]
-# **For parts of speech, the answers alone explain most of the clusters at four shots, and all of them at ten.** They settle "pronoun" and "preposition", which have few words. With four shots they often confuse nouns with verbs, and the models hardly ever do. That is why our words are ambiguous: when each has one part of speech, this control scores as well as SmolLM2-135M. (The control is a weak one, though. It has seen only these prompts, while a language model knows how each word is usually used.)
+# **For parts of speech, the answers alone explain most of the clusters at four shots, and all of them at ten.** They settle "pronoun" and "preposition", which have few words. With four shots they often confuse nouns with verbs, and the models hardly ever do. That is why our words are ambiguous: if each had one part of speech, any answer would name its task. (The control is a weak one, though. It has seen only these prompts, while a language model knows how each word is usually used.)
 #
 # Even so, four shots put all six tasks near the ceiling, and only Null is hard to place. The paper's newspaper sentences leave adjectives and prepositions mixed with Null, and ours do not.
 #

@@ -16,14 +16,16 @@ import torch
 
 from grokking_book import concepts
 from grokking_book.concepts import Experiment, LanguageStudy, Record, get_record
-from grokking_book.concepts.language import measuring, summary
+from grokking_book.concepts.language import loading, measuring, records, summary
 from grokking_book.concepts.language.loading import load
 from grokking_book.concepts.language.reader import Reader
 from grokking_book.concepts.language.records import Measuring, find_record
 from grokking_book.core import InputError
+from grokking_book.core.store.jobs import with_key
 from grokking_book.errors import notice
 
 one_toy = pytest.mark.parametrize("toy", ["llama"], indirect=True)
+BOOK = LanguageStudy(train=False).base
 
 
 def made_up(family, said, true):
@@ -46,7 +48,7 @@ def test_the_answers_alone_give_a_task_away_only_if_they_differ():
 
 
 def test_r_squared_is_numpys_and_lies_in_its_interval():
-    record = find_record(Experiment(family="bitwise"))
+    record = find_record(BOOK.set(family="bitwise"))
     found = summary.fit(record)
     assert found.r == pytest.approx(np.corrcoef(*map(np.ravel, summary.points(record)))[0, 1])
     assert 0 <= found.low < found.r**2 < found.high <= 1
@@ -54,7 +56,7 @@ def test_r_squared_is_numpys_and_lies_in_its_interval():
 
 @pytest.mark.parametrize("family", ["pos", "bitwise"])
 def test_the_real_model_gives_a_slice_of_its_shipped_record(family):
-    experiment = Experiment(family=family)
+    experiment = BOOK.set(family=family)
     record = find_record(experiment)
     model, tokenizer, commit = load(experiment.model, None, torch.device("cpu"))
     assert commit == record.values["commit"]
@@ -68,7 +70,7 @@ def test_the_real_model_gives_a_slice_of_its_shipped_record(family):
 
 @pytest.mark.slow
 def test_the_real_model_gives_a_whole_shipped_record():
-    experiment = Experiment(condition="named")
+    experiment = BOOK.set(condition="named")
     shipped, again = find_record(experiment), get_record(experiment, fresh=True)
     assert again.by_layer()[1:] == pytest.approx(shipped.by_layer()[1:], abs=0.01)
     assert again.accuracy() == pytest.approx(shipped.accuracy(), abs=0.021)
@@ -126,37 +128,91 @@ def test_a_folder_has_no_revision(tmp_path):
         Experiment().set(model=str(tmp_path), revision="step9")
 
 
-def from_the_first_release(folder, runs_folder, said="cat", **settings):
-    """An experiment, and the path of a made-up record of it that no check has seen."""
-    small = {"model": str(folder), "condition": "named", "shots": [1], "n_prompts": 6}
+def from_an_earlier_release(folder, runs_folder, without=None, **settings):
+    """An experiment, and the path of a made-up record of it. A shipped one has the fields that such a record had."""
+    small = {"model": str(folder), "condition": "named", "shots": [1], "n_prompts": 11}
     experiment = Experiment.parse(small | settings)
-    values = find_record(Experiment(condition="named")).values | {"experiment": experiment.to_dict()}
-    values["shots"] = {"1": values["shots"]["4"] | {"said": [said] * 350}}
-    values.pop("checked", None)
+    values = find_record(BOOK.set(condition="named")).values | {"experiment": experiment.to_dict(), "commit": None}
+    values["shots"] = {"1": values["shots"]["4"] | {"said": ["cat"] * 350}}
+    values["shots"]["1"].pop(without, None)
+    values.pop("method", None)
+    if experiment.tasks:
+        values["tasks"] = experiment.task_names
     path = Measuring.path(runs_folder, experiment.key)
     path.parent.mkdir(parents=True)
-    path.write_text(json.dumps(values), encoding="utf-8")
+    path.write_text(json.dumps(values | {"checked": without != "checked"}), encoding="utf-8")
     return experiment, path
 
 
-@pytest.mark.parametrize(
-    ("kind", "changes", "said"),
-    [("mistral", {"sliding_window": 120}, "cat"), ("mpt", {}, "cat"), ("llama", {"eos_token_id": [0, 1]}, "cat<s>")],
-)
-def test_an_earlier_record_that_may_be_wrong_is_kept_but_not_served(save_toy, runs_folder, kind, changes, said):
-    experiment, path = from_the_first_release(save_toy(kind, **changes), runs_folder, said)
+def test_an_earlier_record_that_nothing_has_touched_is_served(save_toy, runs_folder):
+    experiment, path = from_an_earlier_release(save_toy(), runs_folder)
+    assert get_record(experiment).path == path
+
+
+@pytest.mark.parametrize("fault", ["checked", "donors", "n_prompts", "tasks", "treebank"])
+def test_an_earlier_record_that_may_be_wrong_is_kept_but_not_served(save_toy, runs_folder, tmp_path, fault):
+    rows = [f"{task},{n},{n}" for task in "abcdef" for n in range(15)]
+    tags = list(enumerate(["NOUN", "PRON", "VERB", "ADV", "ADJ", "ADP"], 1))
+    sentences = ["".join(f"{at}\tw{n}\t_\t{tag}\t_\t_\t_\t_\t_\t_\n" for at, tag in tags) for n in range(100)]
+    for name, lines in (("tasks", ["task,input,output", *rows]), ("treebank", sentences)):
+        (tmp_path / name).write_text("\n".join(lines), encoding="utf-8")
+    given = {"n_prompts": 10, "tasks": str(tmp_path / "tasks"), "treebank": str(tmp_path / "treebank")}
+    changes = {fault: given[fault]} if fault in given else {"without": fault}
+    experiment, path = from_an_earlier_release(save_toy(), runs_folder, **changes)
     before = Record.open(path)
     assert find_record(experiment) is None
-    record = get_record(experiment)
-    assert record.at()["said"] == measuring.measure(experiment, torch.device("cpu"))["shots"]["1"]["said"]
+    record = get_record(experiment, fresh=fault == "donors")
+    assert (record.key, "cat" in record.at()["said"]) == (f"{experiment.key}-2", False)
     assert find_record(experiment) == record
-    assert get_record(experiment, fresh=True).path == record.path != path
-    assert Record.open(path) == before
+    assert with_key(experiment.key) == before
+
+
+def test_a_record_lapses_when_its_branch_moves_and_stays_under_its_key(save_toy, monkeypatch):
+    def fetch(name, revision, device):
+        return *load(folder, None, device)[:2], hub["commit"]
+
+    folder, hub = str(save_toy()), {}
+    monkeypatch.setattr(measuring, "load", fetch)
+    monkeypatch.setattr(records, "hub_commit", lambda name, revision: hub.get("commit"))
+    experiment = Experiment(model="a/b", family="bitwise", condition="named", shots=[1], n_prompts=6)
+    keys = {commit: experiment.key + ending for commit, ending in (("a", ""), ("b", "-2"), ("c", "-3"))}
+    for hub["commit"], key in keys.items():
+        assert find_record(experiment) is None
+        assert get_record(experiment).key == find_record(experiment).key == key
+    assert get_record(experiment, fresh=True).key == keys["c"]
+    assert [with_key(key).values["commit"] for key in keys.values()] == list(keys)
+    hub.clear()  # it cannot be reached
+    assert get_record(experiment).key == keys["c"]
+
+
+def test_a_shipped_record_asks_nothing_of_the_hub(monkeypatch):
+    monkeypatch.setattr(records, "hub_commit", None)
+    assert get_record(BOOK).values["commit"].startswith("93efa2f0")
+
+
+def test_the_hub_says_where_a_branch_is_unless_it_cannot_be_reached(monkeypatch):
+    class Hub(http.server.BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            self.send_response(200 if self.path == "/a/b/main" else 404)
+            self.send_header("X-Repo-Commit", "c" * 40)
+            self.end_headers()
+
+    def address(name, file, revision):
+        return f"http://127.0.0.1:{server.server_port}/{name}/{revision or 'main'}"
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_url", address)
+    monkeypatch.setattr(loading, "HUB_SECONDS", 2)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+    with http.server.HTTPServer(("127.0.0.1", 0), Hub) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        assert (loading.hub_commit("a/b", None), loading.hub_commit("a/b", "gone")) == ("c" * 40, None)
+        server.shutdown()  # it still listens, and never answers
+        assert loading.hub_commit("a/b", None) is None
 
 
 @pytest.mark.parametrize(("kind", "message"), [("roberta", "later tokens"), ("mixtral", "experts")])
 def test_an_earlier_record_of_what_is_now_refused_is_not_served(save_toy, runs_folder, kind, message):
-    experiment, path = from_the_first_release(save_toy(kind), runs_folder, condition="early")
+    experiment, path = from_an_earlier_release(save_toy(kind), runs_folder, "checked", condition="early")
     with pytest.raises(InputError, match=message):
         get_record(experiment)
     assert Record.open(path).at()["said"][0] == "cat"
@@ -164,7 +220,7 @@ def test_an_earlier_record_of_what_is_now_refused_is_not_served(save_toy, runs_f
 
 def test_a_missing_extra_says_what_to_install(monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
-    assert find_record(Experiment()).layers == 30
+    assert find_record(BOOK).layers == 30
     with pytest.raises(InputError, match="pip install transformers peft"):
         get_record(Experiment(seed=1))
 
@@ -213,8 +269,10 @@ def test_a_damaged_or_newer_record_is_refused(tmp_path):
 
 
 def test_a_record_that_lacks_any_part_is_refused_by_name(tmp_path):
-    whole, path = find_record(Experiment(condition="named")).values, tmp_path / "record.json"
-    lacking = [{key: value for key, value in whole.items() if key != gone} for gone in whole.keys() - {"checked"}]
+    whole, path = find_record(BOOK.set(condition="named")).values, tmp_path / "record.json"
+    lacking = [
+        {key: value for key, value in whole.items() if key != gone} for gone in whole.keys() - {"checked", "precision"}
+    ]
     emptied = [whole | {part: {}} for part in ("experiment", "provenance", "shots")]
     for values in (*lacking, *emptied, whole | {"format": 0}, whole | {"shots": {"4": {"said": []}}}):
         path.write_text(json.dumps(values), encoding="utf-8")
@@ -223,7 +281,7 @@ def test_a_record_that_lacks_any_part_is_refused_by_name(tmp_path):
 
 
 def test_a_record_opens_although_its_settings_are_now_refused(tmp_path):
-    values, path = find_record(Experiment(condition="named")).values, tmp_path / "record.json"
+    values, path = find_record(BOOK.set(condition="named")).values, tmp_path / "record.json"
     values["experiment"] |= {"model": str(tmp_path), "revision": "step9", "treebank": str(tmp_path / "gone")}
     path.write_text(json.dumps(values), encoding="utf-8")
     assert Record.open(path).values == values

@@ -72,7 +72,9 @@ def test_asking_for_weights_trains_a_run_that_ships_without_them(tiny, shipped, 
     assert get_run(tiny, weights=True).snapshots == [30, 60]
 
 
-@pytest.mark.parametrize("config", [concepts.RECIPES["regression"].config, concepts.Experiment()])
+@pytest.mark.parametrize(
+    "config", [concepts.RECIPES["regression"].config, concepts.get_record(concepts.LanguageStudy().base).config]
+)
 def test_both_kinds_answer_the_same_calls(config, tmp_path, monkeypatch):
     job = Job.of(config)
     result = job.get()

@@ -13,6 +13,7 @@ import torch
 
 from ...errors import InputError
 
+HUB_SECONDS = 5  # to wait for the hub, where a stored record will do without it
 FLOAT32_SHARE = 0.5  # of a GPU's memory; the rest is for the prompts and for tuning
 REMEDIES = {
     "configuration": "Give a causal language model that transformers knows, with its files as they were saved.",
@@ -72,6 +73,16 @@ def _reading(part: str, name: str, revision: str | None) -> Iterator[None]:
         raise
     except Exception as error:  # a damaged file can raise anything, and tokenizers raises Exception itself
         raise _explain(part, name, revision, error) from None
+
+
+def hub_commit(name: str, revision: str | None) -> str | None:
+    """The commit that a revision on the hub stands for now, or None if the hub does not say."""
+    try:
+        from huggingface_hub import get_hf_file_metadata, hf_hub_url
+
+        return get_hf_file_metadata(hf_hub_url(name, "config.json", revision=revision), timeout=HUB_SECONDS).commit_hash
+    except Exception:  # no such package, no network or no access, each in its library's own way
+        return None
 
 
 def precision(parameters: int, device: torch.device) -> torch.dtype:

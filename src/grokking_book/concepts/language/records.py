@@ -3,6 +3,7 @@
 import importlib.metadata
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,20 +15,20 @@ from ...core import store
 from ...core.machine.cost import rough_rate
 from ...core.machine.device import keep_freed_memory, machine
 from ...core.machine.progress import duration, say
-from ...core.store import Keep
+from ...core.store import Keep, user_runs
 from ...core.store.files import plain, read_json, reading, write_json
 from ...core.store.jobs import Job
 from ...errors import DamagedError, too_new
 from .experiment import Experiment, middle
-from .measuring import best_block, measure
+from .loading import hub_commit
+from .measuring import VOTERS, best_block, measure
 from .prompts import TASKS
 
 FORMAT_VERSION = 1
 FIELDS = {"experiment", "provenance", "commit", "layers", "shots", "patch_layer", "patched", "losses"}
 FOLDER = "pretrained"
-AGAIN = "-2"  # after the key of a record that takes over from an unsound one, which stays where it is
-# The book's own models. A record of another that lacks "checked" may have misread it.
-UNAFFECTED = ("HuggingFaceTB/SmolLM2-135M", "HuggingFaceTB/SmolLM2-360M-Instruct", "openai-community/gpt2")
+AGAIN = "-2"  # after the key of a record that takes over from another, which stays where it is; then -3, and so on
+METHOD = 2  # noted in each new record; see `Record.checked`
 TOKENS_AN_EXAMPLE = 22  # for estimates only, decoding included
 
 
@@ -71,8 +72,17 @@ class Record:
 
     @property
     def checked(self) -> bool:
-        """Whether it is known to be what this release would measure."""
-        return self.values.get("checked", self.settings.get("model") in UNAFFECTED)
+        """Whether it is known to be what this release would measure. If not it opens, but is never served."""
+        if "method" in self.values:
+            return True
+        # Earlier releases tried no model first, and chose the layer on the test prompts.
+        if not (self.values.get("checked") and "donors" in self.at()):
+            return False
+        # Later ones let too many neighbours vote among few prompts, and prompts with one query vote for each other.
+        # They also read the numbers of a reader's tasks a token early.
+        settings = self.settings
+        from_file = settings.get("tasks") or (settings.get("treebank") and settings["family"] == "pos")
+        return not from_file and settings["n_prompts"] > VOTERS
 
     @property
     def tasks(self) -> tuple[str, ...]:
@@ -146,8 +156,10 @@ def estimate_seconds(experiment: Experiment, device: torch.device, parameters: f
     tasks = len(experiment.task_names)
     prompts, examples = tasks * experiment.n_prompts, experiment.main_shots + 1
     passes = 1.5 * prompts * (max(experiment.measured_shots) + 1)  # with the donors
-    passes += (experiment.condition == "plain") * prompts * examples / 2  # the patches
-    passes += experiment.tuned * 2 * (tasks - 1) * experiment.steps * examples
+    if experiment.condition == "plain":
+        passes += prompts * examples / 2  # the patches
+    if experiment.tuned:
+        passes += 2 * (tasks - 1) * experiment.steps * examples
     return passes * TOKENS_AN_EXAMPLE * 1.2 * parameters / rough_rate(device)
 
 
@@ -165,24 +177,39 @@ class Measuring(Job[Experiment, Record], config=Experiment):
     def seconds(self, device: torch.device) -> float:
         return estimate_seconds(self.config, device)
 
+    def _last(self, root: Path) -> tuple[int, Path]:
+        """The number and the path of the experiment's last record, or of its first if it has none."""
+        first = self.path(root, self.config.key)
+        later = {path.stem.rpartition("-")[2]: path for path in first.parent.glob(f"{first.stem}-*.json")}
+        return max(((int(ending), path) for ending, path in later.items() if ending.isdecimal()), default=(1, first))
+
     def stored_in(self, root: Path) -> Record | None:
-        paths = [self.path(root, self.config.key + ending) for ending in (AGAIN, "")]
-        record = next((self.open(path) for path in paths if path.exists()), None)
+        _, path = self._last(root)
+        record = self.open(path) if path.exists() else None
         return record if record and record.checked else None
+
+    def find(self, needs: Keep = "metrics") -> Record | None:
+        """The book's records stand for their commits. The user's lapse when the hub says that the branch has moved."""
+        if shipped := self.stored_in(store.SHIPPED):
+            return shipped
+        record, experiment = self.stored_in(user_runs()), self.config
+        if not record or (commit := record.values["commit"]) in (None, experiment.revision):
+            return record
+        return record if hub_commit(experiment.model, experiment.revision) in (None, commit) else None
 
     def get(self, needs: Keep = "metrics", *, fresh: bool = False, device: str = "auto") -> Record:
         record = super().get(needs, fresh=fresh, device=device)
-        again = record.path.with_stem(record.key + AGAIN)
-        return self.open(again) if again.exists() else record
+        return self.open(self._last(user_runs())[1]) if record.path.is_relative_to(user_runs()) else record
 
     def make(self, path: Path, device: torch.device, fresh: bool) -> None:
-        again = path.with_stem(path.stem + AGAIN)
-        if again.exists():
-            path = again
-        elif path.exists() and not fresh:
-            say(f"An earlier release may have misread this model. Its record stays at {path}, and is no longer used.")
-            path = again
-        write_json(path, self._measured(device))
+        values, (number, last) = self._measured(device), self._last(user_runs())
+        with suppress(DamagedError):  # if there is none, or none that is worth keeping
+            old = self.open(last)
+            if not old.checked or old.values["commit"] != values["commit"]:
+                reason = "is of another commit" if old.checked else "is from an earlier release, and may be wrong"
+                say(f"The record at {last} {reason}. It stays there, and is no longer used.")
+                last = path.with_stem(f"{path.stem}-{number + 1}")
+        write_json(last, values)
 
     def _measured(self, device: torch.device) -> dict[str, Any]:
         experiment = self.config
@@ -195,8 +222,8 @@ class Measuring(Job[Experiment, Record], config=Experiment):
         values = measure(experiment, device)
         spent = {"seconds": time.perf_counter() - start[0], "core_seconds": time.process_time() - start[1]}
         provenance = spent | machine(device) | {"transformers": importlib.metadata.version("transformers")}
-        whole = {"format": FORMAT_VERSION, "experiment": experiment.to_dict(), "provenance": provenance, **values}
-        return plain(whole | {"checked": True})
+        versions = {"format": FORMAT_VERSION, "method": METHOD}
+        return plain({**versions, "experiment": experiment.to_dict(), "provenance": provenance, **values})
 
     def ship(self, result: Record, keep: Keep) -> None:
-        write_json(self.path(store.SHIPPED, result.key), result.values)
+        write_json(self.path(store.SHIPPED, self.config.key), result.values)

@@ -66,16 +66,6 @@ def _models(condition: Condition, base: Experiment, given: LanguageParameters) -
     }
 
 
-def _defaults(base: Experiment, given: LanguageParameters) -> dict[tuple[str, ...], Experiment]:
-    """`Experiment`'s own defaults, with the simple vocabulary, so that a program that keeps them needs no download."""
-    return {
-        (family, model, condition): Experiment(model=model, family=family, condition=condition)
-        for family in ("pos", "bitwise")
-        for condition in get_args(Condition)
-        for model in ((SMOL, GPT2) if condition in ("early", "late") else (SMOL, INSTRUCT, GPT2))
-    }
-
-
 LANGUAGE_EXPERIMENTS: dict[str, Model | Series] = {
     "bitwise": Model(BITWISE, BITWISE.set(width=32, depth=2, steps=300, evaluations=6, eval_size=30), BITWISE, seeds=3),
     "pretrained": Model(
@@ -85,7 +75,6 @@ LANGUAGE_EXPERIMENTS: dict[str, Model | Series] = {
         seeds=0,
     ),
     **{condition: Series("pretrained", partial(_models, condition)) for condition in get_args(Condition)},
-    "defaults": Series("pretrained", _defaults),
 }
 
 
