@@ -1,10 +1,12 @@
 import json
+import os
 import shutil
 from pathlib import Path
 
+import psutil
 import pytest
 
-from grokking_book import modular
+from grokking_book import inventory, modular
 from grokking_book.core import get_run, start_from, store
 from grokking_book.core.store.jobs import Job
 from grokking_book.core.store.locks import lock_of
@@ -56,6 +58,49 @@ def test_only_the_users_own_are_removed(listed, call, runs_folder, tmp_path):
     assert list(listed()) == [OWN]
     assert "ships with the book" in call("rm modular")[2]
     assert shipped.exists()
+
+
+def test_a_write_protected_run_stays_whole_and_so_do_the_others(listed, call, runs_folder, monkeypatch):
+    before = listed()
+    monkeypatch.setattr(
+        os, "access", lambda path, mode: path != runs_folder / RUN / "weights"
+    )  # root may write anywhere
+    status, _, said = call("rm", OWN, RUN)
+    assert (status, "write-protected" in said, listed()) == (2, True, before)
+
+
+def test_a_run_that_was_only_partly_removed_is_listed_as_damaged(listed, call, monkeypatch):
+    def unlink(path, unlink=os.unlink):
+        if str(path).endswith("30.safetensors"):
+            raise OSError(5, "Input/output error", str(path))
+        unlink(path)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "unlink", unlink)
+        status, out, _ = call("rm", OWN, RUN)
+    assert (status, OWN in out, RUN in out, listed()[RUN]["state"]) == (1, True, False, "damaged")
+    assert call("rm", RUN)[0] == 0
+
+
+@pytest.mark.skipif(os.name == "nt", reason="a link needs a privilege there")
+def test_only_the_link_goes_of_what_is_linked(listed, call, runs_folder, tmp_path):
+    kept = shutil.move(runs_folder / OWN, tmp_path / "kept")
+    for link in (runs_folder / OWN, runs_folder / RUN / "compared"):
+        link.symlink_to(kept)
+    assert call("rm", OWN, RUN)[0] == 0
+    assert not {OWN, RUN} & listed().keys()
+    assert len(list(kept.rglob("*"))) == len(list((RELEASED / OWN).rglob("*")))
+
+
+def test_many_runs_need_few_open_files_and_a_few_looks_at_each(runs_folder, monkeypatch):
+    keys, looks = [f"modular-{number:012x}" for number in range(200)], []
+    for key in keys:
+        (runs_folder / key).mkdir(parents=True)
+        (runs_folder / key / "config.json").touch()
+    monkeypatch.setattr(inventory, "user_runs", lambda: looks.append(1) or runs_folder)
+    before = len(psutil.Process().open_files())
+    assert max(len(psutil.Process().open_files()) for _ in inventory.remove(keys)) <= before + 1
+    assert (inventory.entries(), len(looks) < 20 * len(keys)) == ([], True)
 
 
 def test_a_parents_copy_goes_with_its_last_child(call, tiny, runs_folder):

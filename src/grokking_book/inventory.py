@@ -3,13 +3,12 @@
 import os
 import re
 import shutil
-from collections.abc import Iterable
-from contextlib import ExitStack, suppress
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-
-from filelock import Timeout
 
 from .catalogue import RECIPES
 from .concepts import Experiment, Record
@@ -18,9 +17,9 @@ from .core import store
 from .core.config import ModelConfig, TrainConfig
 from .core.store import user_runs
 from .core.store.files import retrying, typed_path
-from .core.store.locks import is_held, lock_of
+from .core.store.locks import is_held, lock
 from .core.store.parents import waiting_room
-from .core.store.run import START, Run, task_notes
+from .core.store.run import CHECKPOINT, START, Run, task_notes
 from .errors import InputError
 from .lookup import look_up
 
@@ -107,45 +106,59 @@ def entries() -> list[Entry]:
     return [Entry(path) for path in sorted(paths) if KEY.fullmatch(Entry(path).key)]
 
 
-def _named(name: str, stored: list[Entry]) -> list[Entry]:
+def _named(name: str, stored: Mapping[str | Path, list[Entry]]) -> list[Entry]:
     """The entry at a path, or every entry of a key or a config: finished, unfinished and measured again."""
-    if found := [entry for entry in stored if name in (entry.key, entry.job.stem)]:
-        return found
     path = typed_path(name)
-    if found := [entry for entry in stored if name == entry.path.name or path.resolve() == entry.path.resolve()]:
+    if found := stored.get(name) or stored.get(path.resolve()):
         return found
     meant, is_path = look_up(name), name not in RECIPES and path.exists()
     if isinstance(meant, Path) or (is_path and not _is_shipped(path)):
         raise InputError(f"{name} is not among your runs, which are in {user_runs()}. Nothing was removed.")
-    if not is_path and (found := [entry for entry in stored if entry.key == meant.key]):
+    if not is_path and (found := stored.get(meant.key)):
         return found
     if (store.SHIPPED / meant.key).exists() or (isinstance(meant, Run | Record) and _is_shipped(meant.path)):
         raise InputError(f"{name} ships with the book, so it stays. `grokking-book runs` lists your own.")
     raise InputError(f"You have no run of {name}. `grokking-book runs` lists your own.")
 
 
-def remove(names: Iterable[str]) -> list[Path]:
-    """Remove all of some runs and return their paths or, if one of them cannot be removed, none."""
-    stored = entries()
+def remove(names: Iterable[str]) -> Iterator[Path]:
+    """Remove all of some runs, giving each path as it goes. If one is seen not to be removable, none is removed."""
+    stored = defaultdict[str | Path, list[Entry]](list)
+    for entry in entries():
+        stored[entry.path.resolve()].append(entry)
+        for name in {entry.key, entry.job.stem, entry.path.name}:
+            stored[name].append(entry)
     chosen = list(dict.fromkeys(entry for name in names for entry in _named(name, stored)))
+    for entry in chosen:
+        _check_removable(entry)
     parents = _parents(chosen)
-    with ExitStack() as locks:
-        for job in dict.fromkeys(entry.job for entry in chosen):
-            if _is_shipped(job):
-                raise InputError(f"{job.stem} ships with the book, so it stays.")
-            try:
-                locks.enter_context(lock_of(job).acquire(timeout=0))
-            except Timeout:
-                raise InputError(f"Another process is making {job.stem}. Stop it first. Nothing was removed.") from None
-        for entry in chosen:
+    for entry in chosen:
+        with lock(entry.job):
             _delete(entry.path)
-    for digest in parents and parents - _parents(entries()):
-        shutil.rmtree(waiting_room(digest), ignore_errors=True)
-    return [entry.path for entry in chosen]
+        yield entry.path
+    if parents:
+        for digest in parents - _parents(entries()):
+            shutil.rmtree(waiting_room(digest), ignore_errors=True)
+
+
+def _check_removable(entry: Entry) -> None:
+    if _is_shipped(entry.job):
+        raise InputError(f"{entry.key} ships with the book, so it stays.")
+    if entry.in_progress():
+        raise InputError(f"Another process is making {entry.key}. Stop it first. Nothing was removed.")
+    inside = [] if _is_link(entry.path) else entry.path.rglob("*")
+    for path in (entry.path.parent.resolve(), entry.path, *inside):
+        if not path.is_symlink() and not os.access(path, os.W_OK):
+            raise InputError(f"{path} is write-protected. Make it writable first. Nothing was removed.")
 
 
 def _is_shipped(path: Path) -> bool:
     return store.SHIPPED.resolve() in path.resolve().parents
+
+
+def _is_link(path: Path) -> bool:
+    """Unlike `is_symlink`, this counts Windows's junctions."""
+    return path.resolve() != path.parent.resolve() / path.name
 
 
 def _parents(some: Iterable[Entry]) -> set[str]:
@@ -159,11 +172,11 @@ def _parents(some: Iterable[Entry]) -> set[str]:
 
 
 def _delete(path: Path) -> None:
-    """A folder is first moved aside, so that an interruption leaves no half of a run under its key."""
-    if path.is_symlink() or not path.is_dir():
-        path.unlink(missing_ok=True)
+    """A run's provenance and checkpoint go first and its config last, so that half a run is listed, but never used."""
+    if _is_link(path) or not path.is_dir():
+        retrying(os.unlink, path)
         return
-    aside = path.with_name(f".{path.name}.removed")
-    shutil.rmtree(aside, ignore_errors=True)
-    retrying(os.rename, path, aside)
-    shutil.rmtree(aside)
+    order = {"provenance.json": 0, CHECKPOINT: 0, "config.json": 2}
+    for part in sorted(path.iterdir(), key=lambda part: order.get(part.name, 1)):
+        _delete(part)
+    retrying(os.rmdir, path)
