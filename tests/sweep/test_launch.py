@@ -40,6 +40,14 @@ def test_a_failure_stops_no_other_run_and_finished_ones_are_skipped(command, swe
     assert (second.returncode, second.stderr) == (0, "2 runs, 0 to train.\n")
 
 
+def test_what_a_run_warns_of_is_said_once_and_a_missed_stage_is_in_the_table(call, sweep_file, tmp_path):
+    status, _, said = call("sweep --jobs 1", sweep_file(steps=4, grid={"warmup": [9]}, seeds=[0, 1]))
+    assert (status, said.count("Notice: warmup=9 is longer than the run")) == (0, 1)
+    assert said.count("done. Warning: Curriculum stage 1 of 6") == said.count("Warning") == 2
+    rows = csv.DictReader((tmp_path / "grid.csv").read_text(encoding="utf-8").splitlines())
+    assert [row["missed_stage"].startswith("Curriculum stage 1 of 6") for row in rows] == [True, True]
+
+
 @pytest.mark.parametrize("stop", ["kill"] if sys.platform == "win32" else ["interrupt", "kill"])
 def test_jobs_limits_the_processes_and_none_outlives_the_sweep(command, sweep_file, until, runs_folder, stop):
     sweep = command("sweep", sweep_file(steps=10**7, seeds=[0, 1, 2]), "--jobs", 1, wait=False)

@@ -12,9 +12,11 @@ from grokking_book.core import get_run
 from grokking_book.sweep import slurm, worker
 
 
-def ended(tmp_path):
+def ended(tmp_path, log=None):
     """A job that says that it succeeded."""
-    return SimpleNamespace(job_id="7", paths=SimpleNamespace(result_pickle=tmp_path), exception=lambda: None)
+    return SimpleNamespace(
+        job_id="7", paths=SimpleNamespace(result_pickle=tmp_path), exception=lambda: None, stderr=lambda: log
+    )
 
 
 @pytest.fixture
@@ -29,6 +31,16 @@ def test_a_job_of_an_hour_costs_the_scheduler_few_questions(tiny, pauses, monkey
     assert list(slurm._wait("7", {tiny: ended(tmp_path)})) == [(tiny, None)]
     assert pauses == sorted(pauses)
     assert (pauses[0], pauses[-1], len(pauses)) == (5, 120, 34)
+
+
+def test_a_jobs_warnings_are_passed_on_and_its_progress_is_not(tiny, pauses, monkeypatch, tmp_path, capsys):
+    get_run(tiny)
+    log = capsys.readouterr().err + "Notice: Compiling failed.\ntask.py:9: UserWarning: overflow\n"
+    monkeypatch.setattr(slurm, "_queued", lambda _: set())
+    list(slurm._wait("7", {tiny: ended(tmp_path, log)}))
+    *_, last = lines = capsys.readouterr().err.splitlines()
+    assert ("Notice: Compiling failed." in lines, last) == (True, f"{tiny.key}  task.py:9: UserWarning: overflow")
+    assert all(line.startswith("Notice") for line in lines[:-1])
 
 
 @pytest.mark.parametrize("fault", ["absent", "unfinished", "without a snapshot", "truncated"])

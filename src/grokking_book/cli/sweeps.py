@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from ..errors import InputError
 from .common import Device, Fresh, Jobs
 
 
@@ -27,8 +26,6 @@ def sweep(
         print(describe(plan, jobs, device, fresh))
         return
     table = csv or Path(f"{file.stem}.csv")
-    if table.exists() and table.samefile(file):
-        raise InputError(f"The results would overwrite the sweep file, {file}. Choose another file with --csv.")
     failed = run_sweep(plan, table, jobs=jobs, slurm=slurm, device=device, fresh=fresh)
     print(table)
     raise typer.Exit(1 if failed else 0)

@@ -1,6 +1,5 @@
 """Carry out a sweep: see what is missing, have it trained, and collect the results."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
@@ -18,9 +17,11 @@ from ..core.store import user_runs
 from ..core.store.jobs import Job, Stored
 from ..errors import InputError, notice
 from ..lookup import config_of
+from ..outputs import check_table, check_writable
 from .plan import Sweep
 from .slurm import run_on_slurm
 from .table import export
+from .worker import relay
 
 
 def _missing(configs: Sequence[JobConfig], fresh: bool) -> list[Job[Any, Any]]:
@@ -30,6 +31,11 @@ def _missing(configs: Sequence[JobConfig], fresh: bool) -> list[Job[Any, Any]]:
 def _check(jobs: Sequence[Job[Any, Any]], device: str) -> None:
     for job in jobs:
         job.check(choose_device(device))
+
+
+def run_here(configs: Sequence[JobConfig], jobs: int | None, device: str, fresh: bool) -> Outcomes:
+    """Make results on this machine, and pass on what their workers have to say."""
+    return run_locally(configs, jobs, device, fresh, listen=lambda config, sent: relay(config, sent.get("said", "")))
 
 
 def followed(
@@ -76,13 +82,13 @@ def run_sweep(
     """Train what is missing, write the results to `table`, and return the configs that failed."""
     configs = sweep.configs()
     missing = _missing(configs, fresh)
-    if table.is_dir() or not os.access(next(folder for folder in table.absolute().parents if folder.exists()), os.W_OK):
-        raise InputError(f"Cannot write the results to {table}. Choose another file with --csv.")
+    check_writable(table, "--csv")
+    check_table(table, "run", "--csv")
     if not slurm:  # whose nodes are not this machine
         _check(missing, device)
     say(f"{len(configs)} runs, {len(missing)} to train.")
     new = [job.config for job in missing]
-    outcomes = run_on_slurm(new, jobs, sweep.slurm, fresh) if slurm else run_locally(new, jobs, device, fresh)
+    outcomes = run_on_slurm(new, jobs, sweep.slurm, fresh) if slurm else run_here(new, jobs, device, fresh)
     # What was just made is the user's own copy, even where one ships.
     made = {config.key: result for config, result in followed(outcomes, len(new), sweep.label)}
     results = [made[config.key] if config.key in made else Job.of(config).find() for config in configs]
@@ -98,5 +104,5 @@ def retrain(keys: Sequence[str], jobs: int | None = None, device: str = "auto") 
     wanted = list({job.config.key: job for job in (Job.of(config_of(key)) for key in keys)}.values())
     _check(wanted, device)
     say(total(wanted, device))
-    outcomes = run_locally([job.config for job in wanted], jobs, device, fresh=True)
+    outcomes = run_here([job.config for job in wanted], jobs, device, fresh=True)
     return {config.key: result.path if result else None for config, result in followed(outcomes, len(wanted))}

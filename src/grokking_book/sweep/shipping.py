@@ -6,11 +6,10 @@ from typing import Any
 from .. import catalogue
 from ..core import store
 from ..core.machine.plans import plan, total
-from ..core.machine.pool import run_locally
 from ..core.store import Keep
 from ..core.store.jobs import Job, Stored
 from ..core.store.run import Run
-from .manage import followed
+from .manage import followed, run_here
 
 
 def ship_declared(jobs: int | None = None, device: str = "auto", dry_run: bool = False) -> bool:
@@ -26,7 +25,7 @@ def ship_declared(jobs: int | None = None, device: str = "auto", dry_run: bool =
         return True
     for job, keep in declared.items():
         _ship(job, keep)
-    outcomes, complete = run_locally(list(missing), jobs, device, fresh=True), True
+    outcomes, complete = run_here(list(missing), jobs, device, fresh=True), True
     for config, result in followed(outcomes, len(missing)):
         _ship(missing[config], declared[missing[config]])
         complete &= result is not None

@@ -13,7 +13,7 @@ from ..core.machine.progress import say
 from ..core.store import user_runs
 from ..errors import InputError
 from .plan import Slurm
-from .worker import OUT_OF_TIME, WARNING_SECONDS, Worker
+from .worker import OUT_OF_TIME, WARNING_SECONDS, Worker, relay
 
 ARRAY_SIZE = 1000  # Slurm's default MaxArraySize is 1001
 FIRST_PAUSE, LONGEST_PAUSE = 5.0, 120.0  # seconds between calls of squeue, each of which loads a shared scheduler
@@ -77,6 +77,8 @@ def _wait(array: str, running: dict[JobConfig, Any]) -> Outcomes:
                 doubted.add(config)
             else:
                 del running[config]
+                if not error:  # a failure has its own report
+                    relay(config, job.stderr() or "")
                 yield config, error
 
 

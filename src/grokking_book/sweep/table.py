@@ -1,12 +1,11 @@
 """A sweep's results as a CSV file."""
 
-import itertools
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..core.machine.progress import say
 from ..core.store.files import write_bytes
 from ..core.store.jobs import Stored
+from ..outputs import set_aside
 from ..spreadsheet import as_csv
 
 
@@ -19,8 +18,5 @@ def export(finished: Sequence[Stored], path: Path) -> None:
     table = as_csv(list(dict.fromkeys(name for row in rows for name in row)) or ["run"], rows)
     earlier = path.read_bytes() if path.is_file() else b""
     if set(earlier.splitlines()) - {b"run", *table.splitlines()}:
-        numbered = (path.with_stem(f"{path.stem}.{number}") for number in itertools.count(1))
-        copy = next(name for name in numbered if not name.exists())
-        write_bytes(copy, earlier)
-        say(f"{path} held other results. They are now in {copy}.")
+        set_aside(path)
     write_bytes(path, table)

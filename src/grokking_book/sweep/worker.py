@@ -1,16 +1,30 @@
-"""One run of a sweep, as a Slurm job."""
+"""One run of a sweep, as a Slurm job, and what is heard of any run."""
 
+import re
 import time
 from dataclasses import dataclass
 from typing import Any
 
 import psutil
 
+from ..core.config import JobConfig
 from ..core.machine import worker
 from ..core.machine.progress import say
+from ..errors import notice
 
 WARNING_SECONDS = 20  # before its time limit, when Slurm is to signal a job. It may do so up to a minute sooner.
 OUT_OF_TIME = "It reached its time limit with nothing saved to resume from. Raise `time` in the file's slurm section."
+# A run's progress, and a missed stage, which the sweep reports itself.
+ROUTINE = re.compile(r"(Training|Measuring|Resuming|Starting) .*\.$|\S+  step \d|Warning: .*[Cc]urriculum stage")
+
+
+def relay(config: JobConfig, said: str) -> None:
+    """Tell the user whatever else a run has said in another process."""
+    for line in said.splitlines():
+        if line.startswith("Notice: "):
+            notice(line.removeprefix("Notice: "))
+        elif line.strip() and not ROUTINE.match(line):
+            say(f"{config.key}  {line}")
 
 
 @dataclass
