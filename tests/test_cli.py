@@ -1,12 +1,14 @@
 import json
 import random
 import re
+import shutil
 
 import pytest
 import torch
 
-from grokking_book import concepts, lookup, modular
+from grokking_book import concepts, core, lookup, modular, notebook
 from grokking_book.core import get_run
+from grokking_book.core.store import training
 
 BAD = {
     "train modular --set p=12": "p=12: must be a prime",
@@ -55,6 +57,14 @@ BAD = {
     "train composition --set phi=50": "Use at most",
     "train comparison --set p=7": "Unknown setting 'p'",
     "predict composition": "needs a modular one",
+    "predict composition-paper": "needs a modular one",
+    "predict modular-quick missing.txt": "Cannot read missing.txt",
+    "predict modular-quick": "no prompt",
+    "show modular-paper": "grokking-book train modular-paper",
+    "show modular-paper --plot curves.pdf": "grokking-book train modular-paper",
+    "show modular-quick --plot curves.doc": "curves.doc",
+    "run 7 -p run composition-paper": "grokking-book train composition-paper",
+    "run 9 -p checkpoints [a,'b]": "should be a list",
     "run 6 -p phis [3,99]": "phi=99",
     "run 7 -p optimizer sgd": "optimizer='sgd'",
     "sweep missing.yml": "Cannot read missing.yml",
@@ -95,7 +105,7 @@ def test_a_key_names_a_run_as_its_folder_does(call, tiny):
 
 
 def test_a_records_key_can_be_shown_but_not_asked_to_predict(call):
-    key = concepts.Experiment().key
+    key = concepts.LanguageStudy().base.key
     assert json.loads(call("show --json", key)[1])["model"] == "HuggingFaceTB/SmolLM2-135M"
     assert call("predict", key)[0] == call("train", key)[0] == 2
 
@@ -107,11 +117,78 @@ def test_every_key_that_the_book_offers_can_be_retrained(root):
     assert {lookup.config_of(key).key for key in keys} == keys
 
 
-@pytest.mark.parametrize("line", ["sweep grid.csv", "sweep grid.csv --csv ./grid.csv"])
-def test_results_never_replace_the_sweep_file(call, tmp_path, line):
-    (tmp_path / "grid.csv").write_text("recipe: modular")
+@pytest.mark.parametrize(
+    ("line", "option"),
+    [
+        ("sweep grid.csv", "--csv"),
+        ("sweep grid.csv --csv ./grid.csv", "--csv"),
+        ("sweep tasks.yml", "--csv"),
+        ("sweep tasks.yml --csv tasks.yml/results.csv", "--csv"),
+        ("show modular-quick --plot tasks.csv", "--plot"),
+        ("show modular-quick --plot tasks.csv/curves.pdf", "--plot"),
+        ("run 1 --out tasks.csv", "--out"),
+    ],
+)
+def test_no_output_replaces_an_input_and_that_is_seen_before_training(call, tmp_path, line, option):
+    files = dict.fromkeys(("grid.csv", "tasks.yml"), "recipe: modular-quick") | {"tasks.csv": "task,input,output\n"}
+    for name, text in files.items():
+        (tmp_path / name).write_text(text, encoding="utf-8")
     status, _, err = call(line)
-    assert (status, "--csv" in err, (tmp_path / "grid.csv").read_text(encoding="utf-8")) == (2, True, "recipe: modular")
+    assert (status, option in err) == (2, True)
+    assert {path.name: path.read_text(encoding="utf-8") for path in tmp_path.iterdir()} == files
+
+
+def test_curves_can_be_saved_again_under_the_same_name(call, tiny):
+    key = get_run(tiny.set(steps=2)).key
+    assert [call("show --plot curves.csv", key)[0] for _ in range(2)] == [0, 0]
+
+
+@pytest.fixture
+def recipe(tiny, monkeypatch):
+    monkeypatch.setitem(lookup.RECIPES, "tiny", core.Recipe("", tiny))
+    monkeypatch.setenv("GROKKING_BOOK_PRECISION", "")  # set, so that a command which changes it is undone
+    return tiny
+
+
+def test_looking_at_a_stopped_run_leaves_it_stopped(call, recipe):
+    stopped = get_run(recipe, callback=lambda row: row["step"] == 30)
+    expected = stopped.model()(torch.tensor([[1, 2]]))[0, -1].softmax(-1).tolist()
+    _, out, err = call("predict tiny --json", stdin=b"1 2")
+    assert (json.loads(out)[0]["probabilities"], "step 30" in err) == (pytest.approx(expected), True)
+    assert call("show tiny")[0] == call("show tiny --plot curves.svg")[0] == 0
+    assert lookup.open_run("tiny", weights=True).weights_step == 30
+    assert notebook.parameters({"run": "tiny", "__annotations__": {"run": str}})["run"].weights_step == 30
+    assert core.find_run(recipe) is None
+
+
+def test_predict_trains_only_a_short_run_and_only_for_good_prompts(call, recipe, monkeypatch):
+    assert "Line 1" in call("predict tiny", stdin=b"1 7")[2]
+    with monkeypatch.context() as patch:
+        patch.setattr(training, "estimate_seconds", lambda *_: 7200)
+        assert "about 2.0 h. To do that: grokking-book train tiny" in call("predict tiny", stdin=b"1 2")[2]
+        with pytest.raises(core.InputError, match="train tiny"):
+            lookup.open_run("tiny")
+    assert core.find_run(recipe) is None
+    assert call("predict tiny", stdin=b"1 2")[0] == 0
+    assert core.find_run(recipe).finished
+
+
+@pytest.mark.parametrize("stop", [30, None])
+def test_train_neither_gives_nor_resumes_a_run_in_another_precision(call, recipe, monkeypatch, stop):
+    get_run(recipe, device="cpu", callback=lambda row: row["step"] == stop)
+    status, _, err = call("train tiny --precision bfloat16")
+    assert (status, "in float32, not bfloat16. Add --fresh" in err) == (2, True)
+    monkeypatch.setenv("GROKKING_BOOK_PRECISION", "float16")
+    assert call("train tiny")[0] == 2
+    for options, precision in {"float32": "float32", "bfloat16 --fresh": "bfloat16", "auto": "bfloat16"}.items():
+        assert json.loads(call(f"train tiny --json --precision {options}")[1])["precision"] == precision
+
+
+def test_the_users_run_in_their_precision_comes_before_a_shipped_one_in_another(call, recipe, monkeypatch, tmp_path):
+    shipped = shutil.copytree(get_run(recipe, device="cpu").path, tmp_path / "shipped" / recipe.key)
+    monkeypatch.setattr(core.store, "SHIPPED", shipped.parent)
+    mine = call("train tiny --json --precision bfloat16 --fresh")[1]
+    assert call("train tiny --json --precision bfloat16")[1] == mine
 
 
 def test_recipes(call):
@@ -135,7 +212,15 @@ def test_predict_solves_prompts_made_without_the_library(call):
 
 @pytest.mark.parametrize(
     "typed",
-    [b"\xef\xbb\xbf1,2,5,2,4\r\n\r\n3,1,,,\r\n", b" 1, 2, 5,\t2 4 \n3\t1", "1 2 5 2 4\n3 1\n".encode("utf-16")],
+    [
+        b"\xef\xbb\xbf1,2,5,2,4\r\n\r\n3,1,,,\r\n",
+        b" 1, 2, 5,\t2 4 \n\t3 1",
+        "1\t2\t5\t2\t4\n3\t1\t\t\t\n".encode("utf-16"),
+        b"sep=;\nx1;y1;z1;x2;y2\n1;2;5;2;4\n;;;;\n3;1;;;\n",
+        b'"1","2","5","2","4"\r"3","1","","",""',
+        b'prompt\n"1,2,5,2,4"\n"3 1"',
+        b"1,2,5.0,2.0,4.0\n3,1,,,",
+    ],
 )
 def test_prompts_are_read_as_people_save_them(call, typed):
     assert call("predict modular --json", stdin=typed) == call("predict modular --json", stdin=b"1 2 5 2 4\n3 1")
@@ -147,14 +232,37 @@ def test_prompts_are_read_as_people_save_them(call, typed):
         ("1 2 3", "3 numbers"),
         ("1 99", "'99'"),
         ("1 -2", "'-2'"),
-        ("1 2.0", "'2.0'"),
-        ("1,,2", "''"),
+        ("1 2.5", "'2.5'"),
+        ("1,,2", "empty"),
+        ("1\t\t2", "empty"),
+        (";1;2", "empty"),
+        ("1,0;2,0;3", "'1,0'"),
+        ('"1,0","2,0",3', "'1,0'"),
+        ("x y", "'x'"),
         ("1 2 3 " * 40 + "1 2", "too many"),
     ],
 )
 def test_a_bad_prompt_is_named_by_its_line(call, prompt, message):
     status, _, err = call("predict modular", stdin=f"1 2\n\n{prompt}".encode())
     assert (status, "Line 3" in err, message in err) == (2, True, True)
+
+
+def test_an_own_tasks_prompts_are_read_in_the_same_way(call, own_task):
+    run = get_run(own_task())
+    expected = [run.model()(torch.tensor([row]))[0, -1].softmax(-1).tolist() for row in ([0, 1, 2], [2])]
+    rows = json.loads(call("predict --json", run.key, stdin=b"0;1;2\n2;;")[1])
+    assert [row["probabilities"] for row in rows] == [pytest.approx(row) for row in expected]
+    assert "Line 2: a cell is empty" in call("predict", run.key, stdin=b"0,1,2\n0,,2")[2]
+
+
+def test_set_takes_none_and_leaves_text_as_it_is(call, own_task, monkeypatch):
+    config = own_task(label=(str, "a"), folder=(str | None, None), limit=(int | None, 3))
+    monkeypatch.setitem(lookup.RECIPES, "mine", core.Recipe("", config))
+    task = json.loads(call("train mine --json --set label=1.10 --set folder='007' --set limit=None")[1])["config"][
+        "task"
+    ]
+    assert (task["label"], task["folder"], task["limit"]) == ("1.10", "007", None)
+    assert "in quotes" in call("train mine --set folder=007")[2]
 
 
 def test_the_authors_checkpoint_whole_and_truncated(call, authors_file):

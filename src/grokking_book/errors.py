@@ -65,6 +65,8 @@ def explain(error: "ValidationError") -> InputError:
             lines.append(reason)
         elif item["type"] in ("int_parsing", "float_parsing") and re.search(r"\d,\d", str(item["input"])):
             lines.append(f"{names[-1]}={item['input']!r:.60}: write a number without commas, as in 1500 or 0.3.")
+        elif item["type"] == "string_type" and type(item["input"]) in (int, float):
+            lines.append(f"{names[-1]}={item['input']!r:.60}: should be text. If it is a name, put it in quotes.")
         else:
             lines.append(f"{names[-1]}={item['input']!r:.60}: {reason[0].lower()}{reason[1:]}.")
     return InputError("\n".join(dict.fromkeys(lines)))

@@ -6,14 +6,16 @@ from pathlib import Path
 
 from .catalogue import RECIPES
 from .core.config import JobConfig, Recipe, RunConfig
+from .core.machine.device import choose_device
+from .core.machine.progress import duration
 from .core.model import Transformer
 from .core.store import userfile
 from .core.store.files import typed_path
-from .core.store.jobs import Job, Stored, with_key
+from .core.store.jobs import Stored, with_key
 from .core.store.own import identified
 from .core.store.run import Run
-from .core.store.training import Training
-from .errors import InputError, unknown
+from .core.store.training import LONG_SECONDS, Training, get_run
+from .errors import InputError, notice, unknown
 from .modular import load_checkpoint
 
 __all__ = ["config_of", "open_run"]
@@ -21,7 +23,7 @@ __all__ = ["config_of", "open_run"]
 IN_FILE = re.compile(r"(.+\.py):(.*)")
 
 
-def look_up(name: str, folder: Path = Path()) -> JobConfig | Stored | Path:
+def look_up(name: str, folder: Path = Path()) -> RunConfig | Stored | Path:
     """The config or the stored result that a name stands for, or the path of what should be the authors' checkpoint.
 
     A relative path starts from `folder`.
@@ -49,7 +51,7 @@ def look_up(name: str, folder: Path = Path()) -> JobConfig | Stored | Path:
     raise unknown("recipe", name, RECIPES)
 
 
-def _in_file(path: Path, name: str) -> JobConfig | Stored:
+def _in_file(path: Path, name: str) -> RunConfig | Stored:
     """A config in the user's file or, for a key, that stored run with the file's task."""
     values = {name: one.config if isinstance(one, Recipe) else one for name, one in vars(userfile.load(path)).items()}
     configs = {name: value for name, value in values.items() if isinstance(value, RunConfig)}
@@ -64,25 +66,46 @@ def _in_file(path: Path, name: str) -> JobConfig | Stored:
     raise unknown(f"config in {path.name}:", name, configs)
 
 
-def result_of(name: str, weights: bool = False, folder: Path = Path(), device: str = "auto") -> Stored | Path:
-    """The result that a name stands for, made if it must be, or the path of what should be the authors' checkpoint."""
+def find(name: str, weights: bool = False, folder: Path = Path()) -> RunConfig | Stored | Path:
+    """As `look_up`, but a config that has a run, finished or not, gives that. Never trains.
+
+    With `weights`, a finished run counts only if it has its last weights.
+    """
     found = look_up(name, folder)
-    if isinstance(found, RunConfig) and not weights:
-        job = Training(found)
-        return job.find() or job.unfinished() or job.get(device=device)
-    if isinstance(found, JobConfig):
-        return Job.of(found).get("last" if weights else "metrics", device=device)
     if weights and isinstance(found, Run) and found.finished and not found.holds("last"):
-        return Training(found.config).get("last", device=device)
+        found = found.config
+    if isinstance(found, RunConfig):
+        job = Training(found)
+        found = job.find("last" if weights else "metrics") or job.unfinished() or found
+    if weights and isinstance(found, Run) and not found.finished:
+        notice(f"{name} is unfinished, so these are its weights at step {found.weights_step}. `train` finishes it.")
     return found
+
+
+def refuse_long(name: str, config: RunConfig, device: str = "auto") -> None:
+    """Whoever asks to look at a run has not asked for hours of training."""
+    if (seconds := Training(config).seconds(choose_device(device))) > LONG_SECONDS:
+        raise InputError(
+            f"{name} would have to be trained first, for about {duration(seconds)}. "
+            f"To do that: grokking-book train {name}"
+        )
+
+
+def train_if_short(name: str, config: RunConfig) -> Run:
+    """The run of a config for which `find` has found none."""
+    refuse_long(name, config)
+    return get_run(config, weights=True)
 
 
 def open_run(name: str, weights: bool = False) -> Run:
     """The run that a recipe, FILE.py:NAME, a key or a folder stands for, finished or not.
 
-    A config that has no run is trained. With `weights`, so is one whose run lacks its last weights.
+    A config that has no run is trained, unless that would take over ten minutes. With `weights`, so is one whose run
+    lacks its last weights. A stopped run is never trained on.
     """
-    found = result_of(name, weights)
+    found = find(name, weights)
+    if isinstance(found, RunConfig):
+        return train_if_short(name, found)
     if not isinstance(found, Run):
         raise InputError(
             f"{name} has no training run, only weights or measurements. Give a recipe, a key or a run's folder."
@@ -92,18 +115,14 @@ def open_run(name: str, weights: bool = False) -> Run:
 
 def parent_of(name: str, folder: Path = Path()) -> Run | Transformer:
     """The run, or the authors' checkpoint, that a name stands for, to start from. Never trains."""
-    found = look_up(name, folder)
+    found = find(name, True, folder)
     if isinstance(found, Path):
         return load_checkpoint(found)
-    if isinstance(found, Run) and (found.holds("last") or not found.finished):
-        return found
-    config = found if isinstance(found, JobConfig) else found.config
-    if not isinstance(config, RunConfig):
+    if isinstance(found, RunConfig):
+        raise InputError(f"{name} has no stored weights to start from. Train it first: grokking-book train {name}")
+    if not isinstance(found, Run):
         raise InputError(f"{name} measures a pretrained model, so no run can start from it.")
-    job = Training(config)
-    if run := job.find("last") or job.unfinished():
-        return run
-    raise InputError(f"{name} has no stored weights to start from. Train it first: grokking-book train {name}")
+    return found
 
 
 def config_of(name: str, folder: Path = Path()) -> JobConfig:

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from .errors import InputError, unknown
-from .lookup import look_up
+from .lookup import find
+from .yamlfile import NAMES
 
 INJECTED = "# Parameters\n"  # how papermill starts the cell that it adds
 
@@ -16,20 +17,34 @@ def parameters(scope: dict[str, Any]) -> dict[str, Any]:
     papermill itself only warns of a misspelt name, and then runs the chapter with the default. This refuses it.
     """
     names = scope.setdefault("_parameters", list(scope["__annotations__"]))  # a later cell may give more types
-    values = {name: scope[name] for name in names}
+    values = {name: None if str(scope[name]) in ("None", "null") else scope[name] for name in names}
     for cell in scope.get("In", ()):
         for line in ast.parse(cell).body if cell.startswith(INJECTED) else ():
             name = ast.unparse(line.targets[0]) if isinstance(line, ast.Assign) else ""
             if name and name not in values and not name.startswith("PAPERMILL_"):
                 raise unknown("parameter", name, values)
+    for name in NAMES & values.keys():
+        if values[name] is None and name != "checkpoints":
+            values[name] = ""
+        if "In" in scope:  # which is so in a notebook
+            _refuse_numbers(name, values[name])
     if "run" in values:
         values |= _model_named(values.pop("run"))
     return values
+
+
+def _refuse_numbers(name: str, value: object) -> None:
+    """By the time that a notebook has them, papermill or Python has made 1.1 of 1.10, and 500 of 000500."""
+    if any(type(item) in (int, float) for item in (value if isinstance(value, list | tuple) else [value])):
+        raise InputError(
+            f"{name}={value!r:.60}: a name has been read as a number, which may have changed it. "
+            "Put it in quotes or, with papermill, give it with -r in place of -p."
+        )
 
 
 def _model_named(name: object) -> dict[str, Any]:
     """What a study takes for the parameter `run`, which is anything that the commands take for RUN."""
     if not isinstance(name, str):
         raise InputError(f"run={name!r:.60} should be a recipe, a key, a folder or FILE.py:NAME.")
-    found = look_up(name) if name else None
+    found = find(name, weights=True) if name else None
     return {"run": None, "checkpoint": str(found)} if isinstance(found, Path) else {"run": found}

@@ -14,6 +14,8 @@ MAX_NODES = 100_000  # with every alias written out
 # What could well be one number: 1,500 or 12,500 or 20,000, and 0,3 or 1,5. Neither 2,4 nor 64,128 is likely to be.
 THOUSANDS = re.compile(r"[1-9],\d{3}|[1-9]\d,500|[1-9]\d{0,2}(,\d{3})*,0\d\d")
 DECIMAL = re.compile(r"0,\d*[1-9]\d*|\d,5")
+# The keys whose values are names, which stay as they are written: a folder may be called 1.10 or 000500.
+NAMES = {"recipe", "from", "run", "checkpoint", "checkpoints", "model", "revision", "treebank", "tasks", "account"}
 
 
 class Ambiguous(list[Any]):
@@ -54,6 +56,10 @@ class _Loader(yaml.SafeLoader):
                 raise _refusal(key, f"the key {key.value!r} is repeated")
             seen.add(key.value)
         self.flatten_mapping(node)
+        for key, value in node.value:
+            for item in value.value if isinstance(value, yaml.SequenceNode) else [value]:
+                if key.value in NAMES and item.tag.endswith((":int", ":float")):
+                    item.tag = self.DEFAULT_SCALAR_TAG
         return {key.value: self.construct_object(value, deep=True) for key, value in node.value}
 
     def construct_list(self, node: yaml.SequenceNode) -> list[Any]:
@@ -71,7 +77,7 @@ class _Loader(yaml.SafeLoader):
 
 
 for _tag, _pattern in {
-    "null": r"~|null|Null|NULL|",
+    "null": r"~|null|Null|NULL|None|",
     "bool": r"true|True|TRUE|false|False|FALSE",
     "int": r"[-+]?\d+(_\d+)*",
     "float": r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?",
@@ -94,18 +100,27 @@ def _as_one_number(word: str) -> str:
 
 def _load(text: str) -> Any:
     try:
-        return yaml.load(text, _Loader)
+        return yaml.load(re.sub(r"[^\S\t\r\n]", " ", text), _Loader)  # an email or a page may have no-break spaces
     except RecursionError:
         raise yaml.MarkedYAMLError(problem="its lists or sections are nested too deeply") from None
 
 
 def parse_value(text: str) -> Any:
-    """A value from the command line: `false`, `1e-3` and `[1,4]` as such, and anything else as text."""
+    """A value from the command line: `false`, `None`, `1e-3`, `[1,4]` and `"1.10"` as such, all else as text."""
     try:
         value = _load(text)
     except (yaml.YAMLError, ValueError):
         return text
-    return value if isinstance(value, int | float | list) else text
+    is_quoted = text.startswith(("'", '"'))
+    return value if is_quoted or text in ("None", "null") or isinstance(value, int | float | list) else text
+
+
+def parse_values(given: Mapping[str, Any], usual: Mapping[str, Any]) -> dict[str, Any]:
+    """Values from the command line, by name. Text stays as it is where the usual value is text too."""
+    return {
+        name: parse_value(value) if isinstance(value, str) and not isinstance(usual.get(name), str) else value
+        for name, value in given.items()
+    }
 
 
 def read_mapping(path: Path) -> dict[str, Any]:

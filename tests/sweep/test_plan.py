@@ -1,8 +1,9 @@
 import json
+import shutil
 
 import pytest
 
-from grokking_book.core import InputError
+from grokking_book.core import InputError, get_run
 from grokking_book.reasoning.world import World
 from grokking_book.sweep import describe, read_sweep
 
@@ -108,6 +109,25 @@ def test_a_bad_file_is_refused(read, text):
 def test_a_list_that_is_unlikely_to_be_one_number_stays_a_list(read, name, text):
     configs = read(f"recipe: modular\ngrid:\n  {name}: {text}").configs()
     assert [config.flat()[name] for config in configs] == json.loads(text)
+
+
+def test_no_break_spaces_are_spaces(read):
+    configs = read("recipe:\xa0modular\ngrid:\n\xa0\xa0depth:\u202f[1,\xa02]").configs()
+    assert [config.model.depth for config in configs] == [1, 2]
+
+
+def test_a_name_that_looks_like_a_number_stays_as_it_is_written(read, tiny, tmp_path):
+    configs = read("recipe: pretrained\ngrid: {revision: [1.10, 000500, 1e-3, None]}").configs()
+    assert [config.revision for config in configs] == ["1.10", "000500", "1e-3", None]
+    run = get_run(tiny.set(steps=2))
+    shutil.copytree(run.path, tmp_path / "1.10")
+    assert read("recipe: 1.10\nfrom: 1.10").configs()[0].parent.key == run.key
+
+
+def test_a_dry_run_keeps_no_copy_of_the_run_that_it_would_start_from(read, tiny, runs_folder):
+    key, before = get_run(tiny.set(steps=2)).key, sorted(runs_folder.rglob("*"))
+    assert "2 runs, 2 to train" in describe(read(f"recipe: {key}\nfrom: {key}\nseeds: [1, 2]"))
+    assert sorted(runs_folder.rglob("*")) == before
 
 
 def test_aliases_and_merges_still_work(read):

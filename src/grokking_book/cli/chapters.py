@@ -7,23 +7,30 @@ import ast
 import os
 import re
 import sys
-import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import jupytext
 import nbformat
 import papermill
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
+from papermill.engines import NBClientEngine
+from papermill.execute import raise_for_execution_errors
 
 from ..core.book.study import Study
+from ..core.config import RunConfig
 from ..core.machine.plans import plan, total
 from ..core.machine.progress import say
 from ..core.store.files import retrying, write_bytes
 from ..core.store.jobs import Job
 from ..errors import ChapterError, InputError, unknown
-from ..yamlfile import parse_value, refuse_ambiguous
+from ..lookup import refuse_long
+from ..outputs import check_writable, set_aside
+from ..yamlfile import NAMES, parse_values, refuse_ambiguous
 
 _PACKAGE = Path(__file__).parents[1]
 BOOK = (
@@ -82,20 +89,35 @@ def defaults(notebook: NotebookNode) -> dict[str, Any]:
     }
 
 
-def execute(notebook: NotebookNode, parameters: Mapping[str, Any], target: Path) -> None:
-    """Run a notebook in a fresh kernel and write it to `target`, as far as it got."""
-    with tempfile.TemporaryDirectory() as scratch:
-        raw = Path(scratch, "raw.ipynb")
-        try:
-            papermill.execute_notebook(
-                notebook, raw, dict(parameters), progress_bar=False, stderr_file=sys.stderr, log_output=False
-            )
-        except papermill.PapermillExecutionError as error:
-            kind = InputError if error.ename in ("InputError", "DamagedError") else ChapterError
-            raise kind(f"{error.ename}: {error.evalue}\nThe notebook, as far as it ran, is {target}.") from None
-        finally:
-            if raw.exists():
-                write_bytes(target, (nbformat.writes(_tidy(nbformat.read(raw, 4))) + "\n").encode())
+class _OwnKernel(AsyncKernelManager):
+    """This Python, whatever other kernels are called python3."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
+
+
+def execute(notebook: NotebookNode, parameters: Mapping[str, Any], target: Path, keep: Sequence[Path] = ()) -> None:
+    """Run a notebook in a fresh kernel and write it to `target`, as far as it got. `keep` are first set aside."""
+    notebook = papermill.execute_notebook(notebook, None, dict(parameters), prepare_only=True)
+    kept = f"The notebook, as far as it ran, is {target}."
+    try:
+        NBClientEngine.execute_notebook(
+            notebook,
+            "python3",
+            kernel_manager_class=_OwnKernel,
+            shutdown_kernel="immediate",  # a kernel that is asked to stop in the middle of a cell prints a traceback
+            progress_bar=False,
+            stderr_file=sys.stderr,
+        )
+        raise_for_execution_errors(notebook, None)
+    except papermill.PapermillExecutionError as error:
+        kind = InputError if error.ename in ("InputError", "DamagedError") else ChapterError
+        raise kind(f"{error.ename}: {error.evalue}\n{kept}") from None
+    except DeadKernelError:
+        raise ChapterError(f"The chapter's process died, perhaps for lack of memory. {kept}") from None
+    finally:
+        set_aside(*keep)
+        write_bytes(target, (nbformat.writes(_tidy(notebook)) + "\n").encode())
 
 
 def _tidy(notebook: NotebookNode) -> NotebookNode:
@@ -111,11 +133,10 @@ def _tidy(notebook: NotebookNode) -> NotebookNode:
 
 def _checked(notebook: NotebookNode, parameters: Mapping[str, Any]) -> tuple[dict[str, Any], Study | None]:
     """The parameters in their types, and the study that the chapter makes of them."""
-    declared, given = defaults(notebook), {}
-    for name, value in parameters.items():
-        if name not in declared:
-            raise unknown("parameter", name, declared)
-        given[name] = parse_value(value) if isinstance(value, str) and not isinstance(declared[name], str) else value
+    declared = defaults(notebook)
+    for name in parameters.keys() - declared.keys():
+        raise unknown("parameter", name, declared)
+    given = parse_values(parameters, declared | dict.fromkeys(NAMES, ""))
 
     def check(changes: dict[str, Any]) -> Study | None:
         """The chapter's own check, run here so that a bad value need not wait for a kernel."""
@@ -149,15 +170,14 @@ def rerun(chapter: str, parameters: Mapping[str, Any], out: Path) -> tuple[Path,
     """Execute a chapter into `out`, and return its notebook and page. Bad values are refused first."""
     source = find_chapter(chapter)
     notebook = read_source(source)
-    given, _ = _checked(notebook, parameters)
+    given, study = _checked(notebook, parameters)
     if out.resolve() == BOOK.resolve():
         raise InputError(f"--out {out} would overwrite the book's own notebook. Choose another folder.")
-    existing = next(folder for folder in (out.absolute(), *out.absolute().parents) if folder.exists())
-    if not existing.is_dir() or not os.access(existing, os.W_OK):
-        raise InputError(f"Cannot write to {out}. Choose another folder with --out.")
+    if study and isinstance(study.given.run, RunConfig) and not study.given.fresh:
+        refuse_long(given["run"], study.given.run, study.given.device)
     target, page = out / f"{source.stem}.ipynb", out / f"{source.stem}.html"
-    page.unlink(missing_ok=True)  # it would show an earlier run's numbers beside a failed notebook
-    execute(notebook, given, target)
+    check_writable(target, "--out")
+    execute(notebook, given, target, keep=(target, page))
     write_bytes(page, _page(target).encode())
     return target, page
 

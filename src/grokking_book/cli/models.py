@@ -11,6 +11,7 @@ from ..errors import InputError
 from .common import Compile, Device, Fresh, Json, Precision, compute_with, named_once, report, table
 
 if TYPE_CHECKING:
+    from ..core.config import RunConfig
     from ..core.store.run import Run
 
 RunName = Annotated[
@@ -31,12 +32,43 @@ def _run_table(run: "Run") -> str:
 def _plotted(name: str, file: Path) -> "Run":
     from ..display import learning_curves
     from ..display.figure import file_for
+    from ..display.marks import COLUMNS
     from ..lookup import open_run
+    from ..outputs import check_table, check_writable
 
-    file_for(file)  # so that a bad name is refused before anything trains
+    file = file_for(file)  # so that a bad name is refused before anything trains
+    check_writable(file, "--plot")
+    if file.suffix.lower() == ".csv":
+        check_table(file, COLUMNS[0], "--plot")
     run = open_run(name)
     learning_curves(run).save(file)
     return run
+
+
+def _in_asked_precision(config: "RunConfig") -> "Run | None":
+    """If the user has chosen a precision, the finished run in it. One in another is neither given nor resumed."""
+    from ..core import store
+    from ..core.machine.device import asked_precision, precision_name
+    from ..core.store.files import read_notes
+    from ..core.store.run import CHECKPOINT
+    from ..core.store.training import Training
+
+    if not (precision := asked_precision()):
+        return None
+    job, asked, others = Training(config), precision_name(precision), set()
+    for root in (store.SHIPPED, store.user_runs()):
+        if (run := job.stored_in(root)) and run.holds("last"):
+            if run.provenance.get("precision") == asked:
+                return run
+            others.add(run.provenance.get("precision", "an unknown precision"))
+    if not others and (run := job.unfinished()):
+        others = set(read_notes(run.path / CHECKPOINT).get("precisions", ())) - {asked}
+    if others:
+        raise InputError(
+            f"{job.config.key} was trained in {' and '.join(sorted(others))}, not {asked}. "
+            "Add --fresh to train it from nothing, or give --precision auto to take it as it is."
+        )
+    return None
 
 
 def recipes(as_json: Json = False) -> None:
@@ -77,7 +109,7 @@ def train(
     from ..core.store.parents import start_from
     from ..core.store.training import get_run
     from ..lookup import config_of, parent_of
-    from ..yamlfile import parse_value, refuse_ambiguous
+    from ..yamlfile import parse_values, refuse_ambiguous
 
     compute_with(precision, compiled)
     pairs = []
@@ -89,13 +121,15 @@ def train(
     if (name := name or origin) is None:
         raise InputError("Give a recipe to train, or --from RUN. `grokking-book recipes` lists the recipes.")
     parent = None if origin is None else parent_of(origin)
-    start, values = config_of(name), {key: parse_value(text) for key, text in named_once(pairs).items()}
+    start = config_of(name)
     if not isinstance(start, RunConfig):
         raise InputError(f"{name} measures a pretrained model. Repeat it with: grokking-book retrain {name}")
+    values = parse_values(named_once(pairs), start.flat())
     refuse_ambiguous(values, lambda other: start.set(**values | other))
     config = start.set(**values) if parent is None else start_from(parent, start.set(**values))
     with redirect_stdout(sys.stderr):  # a user's task may print
-        trained = get_run(config, weights=True, fresh=fresh, device=device)
+        stored = None if fresh else _in_asked_precision(config)
+        trained = stored or get_run(config, weights=True, fresh=fresh, device=device)
     report(trained.summary(), as_json, _run_table(trained))
 
 
@@ -105,13 +139,16 @@ def show(
     plot: Annotated[Path | None, Option(metavar="FILE", help="Save its curves as .pdf, .svg, .png or .csv.")] = None,
 ) -> None:
     """Print a run's settings and latest metrics; with --json, its splits too."""
+    from ..core.config import RunConfig
     from ..core.store.files import plain
     from ..core.store.run import Run
-    from ..lookup import result_of
+    from ..lookup import find, train_if_short
     from ..modular import load_checkpoint
 
     with redirect_stdout(sys.stderr):
-        found = _plotted(name, plot) if plot else result_of(name)
+        found = _plotted(name, plot) if plot else find(name)
+        if isinstance(found, RunConfig):
+            found = train_if_short(name, found)
         described = found.task.describe() if isinstance(found, Run) and found.has_task else {}
     if isinstance(found, Path):
         model = load_checkpoint(found)
@@ -139,28 +176,35 @@ def predict(
     as_json: Json = False,
 ) -> None:
     """Answer prompts with a modular model, or with one of your own task."""
-    from ..core.config import is_own
+    from ..core.config import RunConfig, is_own
+    from ..core.machine.cost import sizes
+    from ..core.model import Transformer
     from ..core.store.files import decode, read_text
+    from ..core.store.own import UnimportedConfig
     from ..core.store.run import Run
-    from ..lookup import result_of
-    from ..modular import ModularConfig, answer_prompts, load_checkpoint
-    from .prompts import answer_tokens
+    from ..lookup import find, train_if_short
+    from ..modular import ModularConfig, load_checkpoint
+    from ..prompts import answer, read_prompts
 
+    model: Transformer | None
     with redirect_stdout(sys.stderr):
-        found, answer = result_of(name, weights=True), answer_prompts
-    if isinstance(found, Path):
-        model = load_checkpoint(found)
-    elif isinstance(found, Run) and isinstance(found.config.task, ModularConfig):
-        model = found.model()
-    elif isinstance(found, Run) and (is_own(type(found.config.task)) or not found.has_task):
-        model, answer = found.model(), answer_tokens
-        if model.shape.vectors:
+        found = find(name, weights=True)
+        if isinstance(found, Path):
+            model, is_modular = load_checkpoint(found), True
+        elif isinstance(found, Run | RunConfig):
+            config = found.config if isinstance(found, Run) else found
+            is_modular = isinstance(config.task, ModularConfig)
+            if not (is_modular or is_own(type(config.task)) or isinstance(config, UnimportedConfig)):
+                raise InputError(f"{name} is a {config.task.kind} run, and predict needs a modular one.")
+            model = found.model() if isinstance(found, Run) else None
+        else:
+            raise InputError(f"{name} measures a pretrained model, and predict needs a modular run.")
+        shape = model.shape if model else sizes(config).shape
+        if shape.vectors:
             raise InputError(f"{name} reads vectors, and predict needs a task that reads tokens.")
-    else:
-        kind = found.config.task.kind if isinstance(found, Run) else "pretrained model's"
-        raise InputError(f"{name} is a {kind} run, and predict needs a modular one.")
-    text = decode(sys.stdin.buffer.read(), "The input") if file in (None, Path("-")) else read_text(file)
-    answers = answer(model, text)
+        text = decode(sys.stdin.buffer.read(), "The input") if file in (None, Path("-")) else read_text(file)
+        prompts = read_prompts(text, shape, examples=is_modular)
+        answers = answer(model or train_if_short(name, config).model(), prompts)
     report(
         answers,
         as_json,

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeVar
 
+import yaml
 from pydantic import Field, InstanceOf, field_validator
 
 from ..config import MAX_SEED, JobConfig, RunConfig, Settings
@@ -54,9 +55,18 @@ def number_of(value: Any) -> Any:
 
 
 def listed(value: Any) -> Any:
-    """A list parameter as given: plain papermill passes `[1,4]` as text, and one value needs no brackets."""
+    """A list parameter as given: plain papermill passes `[1,4]` as text, and one value needs no brackets.
+
+    The items of such a list stay text, since 1.10 may be a folder's name.
+    """
     if isinstance(value, str):
-        return value.strip("[] ").replace(",", " ").split()
+        items = value.strip("[] ")
+        if not re.search("[,'\"]", items):
+            return items.split()
+        try:
+            return yaml.load(f"[{items}]", yaml.BaseLoader)
+        except yaml.YAMLError:
+            raise ValueError("should be a list, such as [1, 4]") from None
     return value if value is None or isinstance(value, list | tuple) else [value]
 
 
