@@ -214,7 +214,7 @@ for layer in range(layers + 1):
 # $$\text{strength} = \Pr_q \big[\, f(q \mid S \leftarrow S') \ne f(q) \,\big].$$
 
 # %% tags=["remove-input"]
-code_of(circuits.trace, circuits.strengths)
+code_of(circuits.decode, circuits.trace, circuits.strengths)
 
 # %% [markdown]
 # `trace` is the loop that you have just seen, on a whole batch. `strengths` runs it for each word in turn, which gives the three columns of a map: in the column for $h$, the word that we changed is $h$, and so on. Read the middle panel first: it is the finished model.

@@ -12,7 +12,7 @@ from typing import Any
 
 from .catalogue import RECIPES
 from .concepts import Experiment, Record
-from .concepts.language.records import AGAIN, FOLDER
+from .concepts.language.records import FOLDER
 from .core import store
 from .core.config import ModelConfig, TrainConfig
 from .core.store import user_runs
@@ -24,7 +24,7 @@ from .errors import InputError
 from .lookup import look_up
 
 UNFINISHED, REPLACED = ".partial", ".replaced"
-KEY = re.compile(rf"[^.].*-[0-9a-f]{{12}}({AGAIN})?")
+KEY = re.compile(r"([^.].*-[0-9a-f]{12})(-\d+)?")  # a record that takes over from another has a number
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Entry:
     @property
     def job(self) -> Path:
         """The path whose lock is held while this is made."""
-        return self.path.with_name(f"{self.key.removesuffix(AGAIN)}.json" if self.is_record else self.key)
+        return self.path.with_name(f"{KEY.sub(lambda match: match[1], self.key)}.json" if self.is_record else self.key)
 
     def in_progress(self) -> bool:
         return is_held(self.job)

@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pytest
 import torch
@@ -103,3 +105,21 @@ def test_a_task_that_trains_on_another_rule_than_it_tests_is_refused(tiny):
 def test_the_default_rule_is_the_papers():
     triples = arithmetic.examples(torch.tensor([2, 5]), torch.tensor([[1, 2], [3, 1]]), 7)
     assert np.array_equal(triples, [[1, 2, 5], [3, 1, 4]])
+
+
+@pytest.mark.parametrize("power", [lambda x, k: x**k, lambda x, k: x.pow(k) % 29, lambda x, k: math.prod([x] * k)])
+def test_a_rule_that_overflows_is_refused_and_one_just_short_of_it_is_exact(power, monkeypatch):
+    monkeypatch.setattr(core.TaskConfig, "kinds", dict(core.TaskConfig.kinds))
+
+    class Powers(modular.ModularConfig):
+        kind = "powers"
+        k: int
+
+        def rule(self, a, b, x, y):
+            return power(x, self.k) + b
+
+    with pytest.raises(core.InputError, match="overflows"):
+        Powers.parse({"k": 14})
+    data = Powers(k=13).build().data(8)
+    for (_, b), triples in zip(data.tasks["id_train"].tolist(), data.sets["id_train"].tolist(), strict=True):
+        assert [z for _, _, z in triples] == [(x**13 + b) % 29 for x, _, _ in triples]

@@ -34,7 +34,12 @@ def test_the_four_cells_differ_in_the_two_devices_alone(role):
 
 
 def test_every_model_of_a_line_is_tested_on_the_same_training_tasks():
-    runs = [run for line in questions.Study(train=False).lines().values() for seeds in line.values() for run in seeds]
+    runs = [
+        run
+        for line in readings.encoder_lines(questions.Study(train=False)).values()
+        for seeds in line.values()
+        for run in seeds
+    ]
     assert len({str(run.task.id_tasks[:4]) for run in runs}) == 1
 
 

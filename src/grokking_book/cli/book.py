@@ -53,7 +53,8 @@ def claims(as_json: Json = False) -> None:
 
     results = verdicts()
     text = "\n".join(
-        f"{row.id:4} {row.verdict:15} {'Ours: ' * row.ours}{row.statement}\n{'':21}{row.value}" for row in results
+        f"{row.id:4} {row.verdict:15} {'Ours: ' * row.ours}{row.statement}{' (With teaching.)' * row.taught}\n{'':21}{row.value}"
+        for row in results
     )
     report([asdict(row) for row in results], as_json, text)
 

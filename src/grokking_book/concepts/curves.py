@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from ..core.analysis import correlation
-from ..core.book.phrases import number, spread
 from ..core.store.run import Run
 from . import encoding, oracles
 from .task import RegressionTask
@@ -46,12 +45,15 @@ def ridge_error(run: Run) -> np.ndarray:
     return encoding.squared_error(oracles.ridge(task.test, task.config), task.test).numpy()
 
 
-def learned(run: Run) -> np.ndarray:
-    """For each basis, the step at which its late error falls to ridge regression's."""
-    marks = encoding.late(ridge_error(run))
-    return np.array(
-        [run.reaches(-curve, -mark) for curve, mark in zip(by_basis(run, "late_error"), marks, strict=True)]
-    )
+def halved(run: Run) -> np.ndarray:
+    """For each basis, the step at which its late error is half the plateau's, taken a tenth of the way through."""
+    plateau = np.interp(run.config.train.steps / 10, run.curve("step"), run.curve("late_error"))
+    return np.array([run.reaches(-curve, -plateau / 2) for curve in by_basis(run, "late_error")])
+
+
+def before_parting(run: Run, metric: str) -> float:
+    """A metric half way to the step at which the bases first count as apart."""
+    return float(np.interp(run.reaches("decodability", SEPARATE) / 2, run.curve("step"), run.curve(metric)))
 
 
 def separated(run: Run) -> np.ndarray:
@@ -59,40 +61,9 @@ def separated(run: Run) -> np.ndarray:
     return np.array([run.reaches(curve, SEPARATE) for curve in by_basis(run, "decodability")])
 
 
-def lag(steps: np.ndarray) -> float:
-    """How many times later the last basis comes than the first; NaN if none does."""
-    return float(steps.max() / steps.min()) if np.isfinite(steps.min()) else np.nan
-
-
-def in_stages(run: Run, steps: np.ndarray) -> bool:
-    """Whether the last basis comes 1.5 times as late as the first. One that never comes counts as the run's end."""
-    return lag(np.minimum(steps, run.config.train.steps)) >= 1.5
-
-
-def when(steps: Any) -> str:
-    """Steps for a sentence, such as 'at steps 2,370 to 3,250 (2 of the 6 never do)'."""
-    every = np.ravel(steps)
-    came = every[np.isfinite(every)]
-    if not len(came):
-        return "at no point in training"
-    words = f"at step{'s' * (number(came.min()) != number(came.max()))} {spread(came, number)}"
-    return words if len(came) == len(every) else f"{words} ({len(every) - len(came)} of the {len(every)} never do)"
-
-
 def with_error(run: Run, metric: str = "decodability") -> float:
     """A metric's correlation with the late error, over the evaluations after the first."""
     return float(correlation(run.curve(metric)[1:], run.curve("late_error")[1:]))
-
-
-def stands_alone(run: Run) -> bool:
-    """Whether one basis is ever at a decodability of 0.8 while the others are not yet apart."""
-    ranked = np.sort(by_basis(run, "decodability"), 0)
-    return bool(((ranked[-1] >= 0.8) & (ranked[-2] < SEPARATE)).any())
-
-
-def early_step(run: Run) -> int:
-    """The first stored step, or else 0. Ask it of the first seed, since the others may keep only their last weights."""
-    return run.snapshots[0] if len(run.snapshots) > 1 else 0
 
 
 def telling(errors: Any) -> np.ndarray:

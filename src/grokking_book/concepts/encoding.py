@@ -1,13 +1,15 @@
 """What a regression model knows of the basis, and whether it uses that. Layer i follows block i."""
 
+from itertools import permutations
 from typing import Any
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from ..core.activations import hooks, outputs, patch
-from ..core.analysis import by_label, collect, decodability, shuffled
+from ..core.analysis import by_label, collect, correlation, decodability, shuffled
 from ..core.model import Hook, Transformer
 from . import mixture
 from .config import RegressionConfig
@@ -209,6 +211,28 @@ def reroute(source: Tensor, target: Tensor) -> Hook:
         return moved
 
     return move
+
+
+def rerouting(model: Transformer, donors: Problems, hosts: Problems, regressions: Tensor) -> dict[str, float]:
+    """Over all pairs of bases, how much more the first's answers are like the second's regression than like its own.
+
+    `regressions` is [hosts, examples, bases]. The first's direction is `moved` to the second's after the middle block,
+    left `unmoved`, or moved to a `random` one. `in_the_means` is the share of the variance between the bases' means.
+    """
+    block, cut = model.config.layers // 2, UNSURE_SHOTS.stop
+    lines = task_lines(model, donors.cut(cut))[block]
+    anywhere = F.normalize(torch.from_numpy(np.random.RandomState(0).randn(*lines.shape)).to(lines), dim=1)
+    leads: dict[str, list[float]] = {"moved": [], "unmoved": [], "random": []}
+    for own, other in permutations(range(len(lines)), 2):
+        chosen = hosts.basis == own
+        theirs = regressions[chosen, UNSURE_SHOTS].flatten(0, 1).T[[own, other]]
+        for name, target in zip(leads, (lines[other], lines[own], anywhere[other]), strict=True):
+            with hooks(model, {f"blocks.{block}.resid_post": reroute(lines[own], target)}):
+                said = predict(model, hosts.where(chosen).cut(cut))[:, UNSURE_SHOTS].flatten()
+            leads[name].append(float(correlation(said, theirs[1]) - correlation(said, theirs[0])))
+    states = last_states(model, hosts)["y"][_patched_layer(model, donors) - 1]
+    in_the_means = by_label(states.T, hosts.basis).var(1, correction=0).sum() / states.var(0).sum()
+    return {name: float(np.mean(values)) for name, values in leads.items()} | {"in_the_means": float(in_the_means)}
 
 
 def pruning(model: Transformer, problems: Problems) -> Tensor:

@@ -1,6 +1,5 @@
 """The runs behind chapters 8 and 9: each model at the book's scale, a quick one and the paper's, and its series."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 from pydantic import Field
@@ -34,59 +33,39 @@ _HINTED = Model(REGRESSION, _MAIN.quick, REGRESSION_PAPER, seeds=3, ships="weigh
 _OTHER = _HINTED.like(lambda base: base.set(snapshots=()), keeps=("n_bases",))
 # For a variant whose timing is compared with nothing.
 _SHORTER = Model(_OTHER.book.set(steps=3500), _OTHER.quick.set(steps=300), _OTHER.paper, keeps=("n_bases",))
-# The main model's rate until that starts to fall, and then a far slower fall, for the longer plateau of six bases.
-_SIX = Model(
-    UNAIDED.set(n_bases=6, steps=60_000, cooldown=0.75, evaluations=60, snapshots=()),
-    _QUICK.set(n_bases=6, snapshots=()),
-    REGRESSION_PAPER.set(n_bases=6, steps=300_000, snapshots=()),
-    seeds=0,
-    keeps=("n_bases",),
-)
 # Two coordinates to a basis shorten the plateau enough to wait for AdamW, and for six bases. The rate is constant, as
 # in the paper, so runs of different lengths share one schedule. The paper's scale needs no smaller task.
 _SMALL = Model(
     UNAIDED.set(rank=2, schedule="constant", steps=8000, evaluations=32, snapshots=()),
     _QUICK.set(rank=2, schedule="constant", steps=300, snapshots=()),
     REGRESSION_PAPER,
-    seeds=3,
+    seeds=0,
 )
-# Twice the main model's steps, since this one must first learn which x goes with each y.
-_PAPER_TOKENS = Model(
-    UNAIDED.set(repeat_x=False, steps=44_000, snapshots=()),
-    _QUICK.set(repeat_x=False, snapshots=()),
-    REGRESSION_PAPER,
-    seeds=3,
-)
-
-
-def _further(*offsets: int) -> Callable[[RunConfig, Parameters], dict[int, RunConfig]]:
-    """Seeds that were not seen while the model's settings were chosen."""
-    return lambda base, given: {offset: base.set(seed=base.seed + offset, snapshots=()) for offset in offsets}
 
 
 EXPERIMENTS: dict[str, Model | Series] = {
-    "regression": replace(_MAIN, accepts=_mixture_of_bases),
-    "regression_further": Series("regression", _further(3, 4)),
+    "regression": replace(_MAIN, judges=5, accepts=_mixture_of_bases),
     "dense": _MAIN.like(lambda base: base.set(mixture="dense", snapshots=()), ships="last"),
-    "paper_tokens": _PAPER_TOKENS,
     "hinted": _HINTED,
-    "unhinted": _OTHER.like(lambda base: base.set(hint=0), keeps=("hint",)),
-    "six": _SIX,
-    "six_bases": Series("six", _further(3)),
-    "small": _SMALL,
+    "small": replace(_SMALL, judges=3),
     "small_adamw": replace(
         _SMALL,
         book=_SMALL.book.set(optimizer="adamw", lr=2e-3, steps=16_000, evaluations=64),
         quick=_SMALL.quick.set(optimizer="adamw", lr=2e-3),
+        judges=5,
     ),
     "small_six": replace(
-        _SIX, book=_SMALL.book.set(n_bases=6, steps=22_000, evaluations=88), quick=_SMALL.quick.set(n_bases=6), seeds=3
+        _SMALL,
+        book=_SMALL.book.set(n_bases=6, steps=22_000, evaluations=88),
+        quick=_SMALL.quick.set(n_bases=6),
+        paper=REGRESSION_PAPER.set(n_bases=6, steps=300_000, snapshots=()),
+        judges=3,
+        keeps=("n_bases",),
     ),
-    "six_hinted": _OTHER.like(lambda base: base.set(n_bases=6)),
     "overlapping": _MAIN.like(
-        lambda base: base.set(mixture="overlapping", n_bases=8, snapshots=()), keeps=("n_bases",)
+        lambda base: base.set(mixture="overlapping", n_bases=8, snapshots=()), seeds=3, keeps=("n_bases",)
     ),
-    "families": _SHORTER.like(lambda base: base.set(mixture="families"), ships="weights"),
+    "families": _SHORTER.like(lambda base: base.set(mixture="families"), seeds=3, ships="measurements"),
 }
 
 
@@ -94,4 +73,6 @@ class Study(study.Study):
     """The regression runs behind a chapter. The keywords are the chapter's parameters."""
 
     title, experiments, parameters = "Concept encoding", EXPERIMENTS, Parameters
+    authors = "Han et al."
+    setting = "regression models of five blocks and width 64, and pretrained language models of at most 1.7 billion parameters"
     settings = ("n_bases", "noise", "hint", "depth", "width", "heads", "steps")

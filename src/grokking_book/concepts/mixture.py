@@ -25,6 +25,9 @@ class Problems:
     def after(self, count: int) -> "Problems":
         return Problems(self.x[count:], self.y[count:], self.basis[count:])
 
+    def where(self, chosen: Tensor) -> "Problems":
+        return Problems(self.x[chosen], self.y[chosen], self.basis[chosen])
+
     def cut(self, examples: int) -> "Problems":
         return Problems(self.x[:, :examples], self.y[:, :examples], self.basis)
 

@@ -79,6 +79,9 @@ class RegressionTask(Task, config=RegressionConfig):
             "oracles": lambda model: _oracle_errors(self.config),
             "errors": partial(encoding.errors, problems=self.test),
             "steering": lambda model: encoding.steering(model, self.donors, self.test),
+            "rerouting": lambda model: encoding.rerouting(
+                model, self.donors, self.test, oracles.each_basis(self.test, self.config)[0]
+            ),
             **{name: partial(analysis, problems=self.sample) for name, analysis in analyses.items()},
         }
 

@@ -3,7 +3,8 @@
 from ..errors import DivergedError, InputError
 from .activations import answers, hooks, patch, run_with_cache
 from .analysis import by_label, collect, correlation, decodability, lens_ranks, pca, planted, probe, shuffled, states
-from .book.claims import Finding, claim, final, first_seeds
+from .book.claims import Finding, claims_of, final, first_seeds
+from .book.criteria import Measure
 from .book.experiments import Model, Parameters, Series
 from .book.study import Paper, Study
 from .config import ModelConfig, Recipe, RunConfig, Shape, TaskConfig, TrainConfig
@@ -16,7 +17,7 @@ from .task import Batch, Task
 __all__ = [
     "Batch", "DivergedError", "Finding", "InputError", "Model", "ModelConfig", "Paper", "Parameters", "Recipe", "Run",
     "RunConfig", "Series", "Shape", "Study", "Task", "TaskConfig", "TrainConfig", "Transformer", "answers",
-    "by_label", "claim",
+    "by_label", "claims_of", "Measure",
     "collect", "correlation", "decodability", "final", "find_run", "first_seeds",
     "get_run", "hooks", "lens_ranks", "patch", "pca",
     "planted", "probe", "run_with_cache", "shuffled", "start_from", "states",

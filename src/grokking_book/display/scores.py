@@ -14,7 +14,7 @@ MARKS = {"reproduced": "✓", "partly": "◐", "not reproduced": "✗", "not run
 
 
 def _verdict(result: Result) -> str:
-    return f"{MARKS[result.verdict]} {result.verdict}"
+    return f"{MARKS[result.verdict]} {result.verdict}{', with teaching' if result.taught and result.checks else ''}"
 
 
 def _facts(facts: dict[str, str | None]) -> str:

@@ -60,15 +60,6 @@ def line_of(inputs: Tensor, p: int) -> Tensor:
     return torch.where(x > 0, y * inverses(p).to(x.device)[x] % p, p + (y == 0).long())
 
 
-def direction_of(tasks: Tensor, p: int) -> Tensor:
-    """The direction of each task [..., 2], from 0 to p: b = 0, then a = 0, then b/a = 1, 2 and so on.
-
-    The tasks of one direction are multiples of each other. (0, 0) counts as b = 0.
-    """
-    line = line_of(tasks, p)
-    return torch.where(line % (p + 1) == 0, 0, line % p + 1)
-
-
 def examples(tasks: Tensor, inputs: Tensor, p: int, rule: Rule = linear) -> Tensor:
     """The triples (x, y, z) [..., N, 3] of tasks (a, b) [..., 2] at inputs [..., N, 2]."""
     z = rule(*torch.broadcast_tensors(*tasks[..., None, :].unbind(-1), *inputs.unbind(-1)))[..., None] % p

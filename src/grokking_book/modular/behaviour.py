@@ -1,7 +1,5 @@
 """What a model does, seen from outside: accuracy by shots, and with wrong labels."""
 
-from typing import Any
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -10,11 +8,15 @@ from ..core.model import Transformer
 from .data import Data
 from .scoring import score
 
-MOST_WRONG = 4
-
 
 def shot_curves(model: Transformer, data: Data) -> dict[str, dict[str, Tensor]]:
     return {name: data.score(model, triples).by_shot() for name, triples in data.sets.items()}
+
+
+def new_queries(model: Transformer, data: Data) -> dict[int, dict[str, float]]:
+    """After a few numbers of shots, the accuracies on unseen tasks and queries when the examples' inputs are seen."""
+    triples = data.new_queries()
+    return {shots: score(model, triples[:, -shots - 1 :]).summary() for shots in (5, 8, 23) if shots <= data.shots}
 
 
 def corrupt(triples: Tensor, wrong: Tensor, p: int) -> Tensor:
@@ -26,28 +28,11 @@ def corrupt(triples: Tensor, wrong: Tensor, p: int) -> Tensor:
     return shown
 
 
-def corruption(model: Transformer, data: Data) -> dict[str, Any]:
-    """Accuracy against the true label, on the hardest set, when labels in the context are wrong.
-
-    `by_count` is [wrong labels, context length] and `by_position` is [wrong example, shots].
-    """
+def wrong_labels(model: Transformer, data: Data) -> Tensor:
+    """Accuracy against the true label after the hardest set's longest context, with 0, 1, 2... of its labels wrong."""
     triples = data.sets[data.hardest][:512]
-    lengths = sorted({-(-data.shots * quarter // 4) for quarter in range(1, 5)})
-    by_count = torch.full((MOST_WRONG + 1, len(lengths)), torch.nan)
-    for column, length in enumerate(lengths):
-        kept = triples[:, -length - 1 :]  # from the end, where the query is never a repeat
-        rank = torch.tensor(np.random.RandomState(length).rand(len(kept), length).argsort(1))
-        for count in range(min(MOST_WRONG, length) + 1):
-            shown = corrupt(kept, torch.nn.functional.pad(rank < count, (0, 1)), data.p)
-            by_count[count, column] = score(model, kept, shown=shown).right[:, -1].mean()
-    few, position = triples[:256], torch.arange(data.shots + 1)
-    by_position = [
-        score(model, few, shown=corrupt(few, position == wrong, data.p)).by_shot()["accuracy"]
-        for wrong in range(data.shots)
-    ]
-    return {
-        "lengths": lengths,
-        "by_count": by_count,
-        "by_position": torch.stack(by_position),
-        "clean": score(model, few).by_shot()["accuracy"],
-    }
+    rank = torch.tensor(np.random.RandomState(data.shots).rand(len(triples), data.shots).argsort(1))
+    wrong = (torch.nn.functional.pad(rank < count, (0, 1)) for count in range(data.shots // 2 + 1))
+    return torch.stack(
+        [score(model, triples, shown=corrupt(triples, one, data.p)).right[:, -1].mean() for one in wrong]
+    )

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from ..core.config import MAX_SEED, Settings, TaskConfig, stream
 from .arithmetic import is_prime, linear
+from .overflow import NoOverflow
 from .splits import split_tasks
 
 MAX_P = 251
@@ -21,8 +22,6 @@ class Stage(Settings):
     lines: int = Field(0, ge=0, le=MAX_P, description="lines through the origin in a sequence; 0 for all")
     skew: Skew = Field(0, description="an input's weight is x^-skew (y^-skew where x = 0)")
     vertical: float = Field(0, ge=0, le=1, description="chance of making one line x = 0, which needs its own rule")
-    directions: int = Field(0, ge=0, le=MAX_P + 1, description="draw the tasks from so many directions; 0 for all")
-    newest: float = Field(0.25, ge=0, le=1, description="of those, the share kept for directions new in this stage")
     apart: bool = Field(False, description="put each input of a sequence on a line of its own")
     walk: bool = Field(False, description="put the inputs on neighbouring lines in order: y/x = s, gs, g²s and so on")
     window: int = Field(0, ge=0, le=MAX_P, description="put them on so many neighbouring lines, in any order")
@@ -40,6 +39,8 @@ class Stage(Settings):
     # These can no longer be trained. Stored runs hold them, and their keys depend on them.
     basis: tuple[Skew, Skew] | None = None
     sum_skew: Skew = 0
+    directions: int = 0
+    newest: float = 0.25
 
 
 class ModularConfig(TaskConfig):
@@ -72,7 +73,9 @@ class ModularConfig(TaskConfig):
         if type(self).rule is ModularConfig.rule:
             return True
         numbers = torch.tensor(stream(0).randint(self.p, size=(4, 4096))).long()
-        z = self.rule(*numbers)
+        numbers[:, 0] = self.p - 1
+        with NoOverflow():
+            z = self.rule(*numbers.clone())
         if not isinstance(z, Tensor) or z.shape != numbers[0].shape or z.dtype != torch.long:
             raise ValueError(f"The rule of {type(self).__name__} should give a whole number for each a, b, x and y.")
         return bool(((z - linear(*numbers)) % self.p == 0).all())
@@ -111,10 +114,10 @@ class ModularConfig(TaskConfig):
         if "kind" not in vars(named):  # it would be given the runs of the rule that it replaces
             raise ValueError(f"Another rule needs a name, so give {named.__name__} a line such as kind = 'mine'.")
         for number, stage in enumerate(() if self.is_linear else self.curriculum, 1):
-            if stage.directions or (stage.gate is not None and stage.judged_on != "all") or not stage.guesses:
+            if (stage.gate is not None and stage.judged_on != "all") or not stage.guesses:
                 raise ValueError(
                     f"Curriculum stage {number} is made for z = ax + by, and does not apply to the rule of "
-                    f"{type(self).__name__}. Use curriculum=[], or stages with judged_on='all' and no directions."
+                    f"{type(self).__name__}. Use curriculum=[], or stages with judged_on='all'."
                 )
         return self
 
@@ -131,8 +134,8 @@ class ModularConfig(TaskConfig):
         return examples / self.examples + 1 - done
 
     def retired(self) -> str | None:
-        if any(stage.basis for stage in self.curriculum):
-            return "Its curriculum teaches sums of two examples (`basis`), a method that has been removed."
+        if any(stage.basis or stage.directions for stage in self.curriculum):
+            return "Its curriculum has `basis` or `directions`, which have been removed. Use `walk` and `window`."
         return None
 
     def evaluation_bytes(self) -> int:

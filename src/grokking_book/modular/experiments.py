@@ -1,6 +1,7 @@
 """The runs behind chapters 1 to 5: each model at the book's scale, a quick one and the paper's, and its series."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from pydantic import Field, field_validator
 
@@ -16,8 +17,7 @@ from .recipes import (
     PLAIN,
     QUICK,
     REGRESSION,
-    REGRESSION_P13,
-    REGRESSION_P17,
+    REGRESSION_P29,
     regression_curriculum,
 )
 
@@ -87,8 +87,16 @@ def _along(setting: str, *values: float) -> Callable[[RunConfig, Parameters], di
     return lambda base, given: {value: base.set(**{setting: value}) for value in values}
 
 
-def _without_directions(base: RunConfig) -> RunConfig:
-    return base.set(curriculum=[stage for stage in base.flat()["curriculum"] if not stage.directions], snapshots=())
+def _without_walks(base: RunConfig) -> RunConfig:
+    """The best teaching that we know without neighbours: each input on a line of its own, so that matching is idle."""
+    stages = [stage for stage in base.flat()["curriculum"] if not (stage.walk or stage.window)]
+    apart = {"apart": True, "guesses": False, "review": 0.2, "lines": 3, "vertical": 0.2, "examples": 8}
+    stages[-1:] = [last.model_copy(update=apart) for last in stages[-1:]]
+    return base.set(curriculum=stages, snapshots=())
+
+
+def _two_blocks(base: RunConfig) -> RunConfig:
+    return base.set(depth=2)
 
 
 def _departures(ours: RunConfig, given: Parameters) -> dict[str, RunConfig]:
@@ -114,17 +122,18 @@ def _any_rule(config: RunConfig) -> None:
 _BRIEF = QUICK.set(steps=400, examples=8, batch=32, evaluations=8, eval_size=64, snapshots=())
 _PAPER_DEEP = PAPER.set(depth=4, n_tasks=384, alpha=0.8, batch=1536)
 _DEEP = Model(
-    REGRESSION,
+    REGRESSION_P29,
     REGRESSION.set(p=7, n_tasks=40, curriculum=regression_curriculum(7), width=64, batch=32, steps=1200).set(
         evaluations=8, eval_size=64, snapshots=()
     ),
-    _PAPER_DEEP.set(watch="queries"),
+    _PAPER_DEEP,
     seeds=3,
-    ships="weights",
-    others="last",
+    ships="last",
     keeps=("depth",),
+    label="four blocks",
     accepts=_any_rule,
 )
+_SMALL = replace(_DEEP, book=REGRESSION, ships="weights", others="last", accepts=None)
 _CIRCLES = Model(
     CIRCLES,
     QUICK.set(watch="rings", weight_decay=1.0),
@@ -132,6 +141,7 @@ _CIRCLES = Model(
     seeds=3,
     ships="weights",
     others="last",
+    judges=3,
     label="shallow",
     accepts=_any_rule,
 )
@@ -139,23 +149,27 @@ _PAPER_CELL = PAPER.set(snapshots=())
 
 EXPERIMENTS: dict[str, Model | Series] = {
     "live": Model(QUICK, QUICK, PAPER, seeds=0),
-    "everyday": Model(MODULAR, QUICK, PAPER, seeds=3, ships="weights", label="shallow", accepts=_any_rule),
-    "analysed": Model(P29, QUICK, PAPER, seeds=3, ships="weights", label="shallow", accepts=_any_rule),
+    "everyday": Model(
+        MODULAR, QUICK, PAPER, seeds=3, ships="weights", others="last", label="shallow", accepts=_any_rule
+    ),
+    "analysed": Model(
+        P29, QUICK, PAPER, seeds=3, ships="weights", others="last", judges=3, label="shallow", accepts=_any_rule
+    ),
     "circles": _CIRCLES,
     "few_circles": _CIRCLES.like(
         lambda base: base.set(n_tasks=4, snapshots=(), evaluations=4),
         ships="last",
+        judges=3,
         keeps=("n_tasks",),
         label="few tasks",
     ),
     "deep": _DEEP,
-    "twin": _DEEP.like(
-        lambda base: base.set(depth=2), seeds=3, ships="weights", others="last", keeps=(), label="shallow"
-    ),
-    "undirected": _DEEP.like(_without_directions, seeds=3, label="no directions"),
-    # Chapter 3 shows these two only beside the shipped runs.
-    "larger": Model(REGRESSION_P13, _DEEP.quick, _DEEP.paper, seeds=0, keeps=SETTINGS),
-    "largest": Model(REGRESSION_P17, _DEEP.quick, _DEEP.paper, keeps=SETTINGS),
+    "twin": _DEEP.like(_two_blocks, seeds=3, ships="last", keeps=(), label="two blocks"),
+    "unwalked": _DEEP.like(_without_walks, seeds=3, ships="measurements", label="four blocks, no walks"),
+    # Small enough for the playground.
+    "small": _SMALL,
+    "small_twin": _SMALL.like(_two_blocks, seeds=3, ships="weights", others="last", keeps=()),
+    "small_unwalked": _SMALL.like(_without_walks, seeds=0, judges=8, ships="measurements", label="no walks"),
     "memoriser": Model(
         P29.set(n_tasks=4, examples=16, snapshots=()),
         _BRIEF.set(n_tasks=4),
@@ -180,17 +194,13 @@ EXPERIMENTS: dict[str, Model | Series] = {
         _PAPER_CELL.set(depth=6, n_tasks=256),
         keeps=("depth", "n_tasks"),
     ),
-    "cell_grid": Series("cell", _grid),
+    "cell_grid": Series("cell", _grid, seeds=3),
     # More seeds for the cells that lie on the threshold.
     "shallow_cell_grid": Series("shallow_cell", _grid, seeds={(12, 0.9): 3, (16, 0.7): 3, (16, 0.9): 3}),
-    "depths": Series("cell", _depths),
+    "depths": Series("cell", _depths, seeds=3),
     "moduli": Series("shallow_cell", _moduli, seeds={(p, n): 3 for p in (7, 11, 13) for n in (12, 16)}),
     "deep_depths": Series("deep", _along("depth", 1, 2, 4), seeds=3),
     "decays": Series("circles", _along("weight_decay", 0.4, 1.0, 2.0), seeds=3),
-    # Trials of these recipes had seen the first seeds, so later ones are reported.
-    "deep_further": Series("deep", _along("seed", 3, 4)),
-    "circles_further": Series("circles", _along("seed", 3, 4)),
-    "larger_further": Series("larger", _along("seed", 3, 4, 5)),
     "plain_row": Series("plain", lambda cell, given: _row(cell, given.pick(*TASK_COUNTS))),
     "departures": Series("everyday", _departures),
 }

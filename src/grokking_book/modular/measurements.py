@@ -4,16 +4,18 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from . import algorithm, behaviour, circles, quantities, skills, voting
+from . import adding, algorithm, behaviour, circles, combining, quantities, skills
 from .data import Data
 
 MEASUREMENTS: dict[str, Callable[..., Any]] = {  # each takes (model, data)
     "shots": behaviour.shot_curves,
-    "corruption": behaviour.corruption,
+    "wrong_labels": behaviour.wrong_labels,
     "attention": skills.attention_habits,
     "neurons": skills.neuron_kinds,
     "similarity": skills.ratio_similarity,
     "ablation": skills.ablation,
+    "overall_ablation": partial(skills.ablation, metric="last_shot"),
+    "answer_similarity": skills.answer_similarity,
     "probes": skills.probes,
     "circles": circles.head_circles,
     "embedding": circles.embedding_rings,
@@ -23,9 +25,9 @@ OF_THE_LINEAR_RULE: dict[str, Callable[..., Any]] = {  # these test ways to solv
     "frequencies": algorithm.frequency_ablation,
     "quantities": quantities.clock_sites,
     "one_shot_quantities": partial(quantities.clock_sites, shots=1),
-    "rivals": voting.rivals,
-    "transplants": voting.transplants,
-    "channels": voting.channels,
+    "new_queries": behaviour.new_queries,
+    "combining": combining.combining,
+    "adding": adding.adding,
 }
 
 

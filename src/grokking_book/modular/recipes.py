@@ -17,21 +17,24 @@ CURRICULUM = (
 )
 
 
-def regression_curriculum(p: int, newest: float = 0.25, span: float = 0.3) -> tuple[Stage, ...]:
-    """Ratio matching, then the tasks' p + 1 directions one by one, then all of them.
+def regression_curriculum(p: int) -> tuple[Stage, ...]:
+    """Ratio matching on a few lines, then a walk along neighbouring lines, then ever wider windows of them.
 
-    After the first part, most sequences have no two inputs on one line, so that only regression pays. The rest
-    review ratio matching on three lines, with any task. `newest` is the share kept for the latest direction, and
-    the directions' deadlines are spread over `span` of the run.
+    On a walk one formula answers every query, and each wider window needs a few more. Strays keep the model from
+    finding the neighbours by their places in the prompt, and the review from forgetting ratio matching.
     """
-    matching = (stage.model_copy(update={"deadline": 0.15}) for stage in CURRICULUM)
-    beyond = partial(Stage, lines=3, apart=True, guesses=False, examples=8, judged_on="unmatchable")
-    deadlines = {count: round(0.2 + span * max(count - 3, 0) / (p - 2), 3) for count in range(2, p + 2)}
-    directions = (
-        beyond(directions=count, newest=newest, review=0.3, gate=0.65, deadline=deadline)
-        for count, deadline in deadlines.items()
+    narrow, wide = max(5, p // 3 + 1), max(8, (p + 3) // 2)
+    reviewing = partial(Stage, lines=3, vertical=0.2, judged_on="unmatchable")
+    window = partial(reviewing, strays=0.15, review=0.2, examples=min(10, wide), gate=None)
+    return (
+        Stage(lines=1, skew=2, examples=8, deadline=0.1),
+        Stage(lines=3, skew=1, vertical=0.2, examples=8, gate=0.85, deadline=0.15),
+        Stage(lines=6, vertical=0.2, examples=12, gate=0.95, deadline=0.2),
+        reviewing(walk=True, strays=0.2, skew=1, review=0.3, examples=8, gate=0.45, deadline=0.3),
+        window(window=narrow, deadline=0.35),
+        window(window=wide, deadline=0.6),
+        Stage(examples=12, gate=None, deadline=0.91),  # the paper's inputs, in sequences that are cheaper
     )
-    return (*matching, *directions, beyond(review=0.2, gate=None, deadline=0.92))
 
 
 MODULAR = RunConfig(
@@ -66,39 +69,26 @@ P29 = MODULAR.set(
 _NARROW = MODULAR.set(width=64, mlp_ratio=3, examples=12, alpha=0.85, evaluations=20, snapshots=())
 
 
-REGRESSION = MODULAR.set(
-    p=11,
-    n_tasks=104,
-    alpha=0.85,
-    examples=10,
-    curriculum=regression_curriculum(11),
-    eval_size=256,
-    watch="queries",
+REGRESSION_P29 = P29.set(
+    curriculum=regression_curriculum(29),
+    eval_size=64,
     depth=4,
-    steps=7500,
-    batch=64,
-    lr=3e-3,
-    weight_decay=0.3,
-    cooldown=0.4,
-    final_lr=0.03,
-    evaluations=25,
-    snapshots=(600, 2400, 4500),
-)
-
-REGRESSION_P13 = REGRESSION.set(p=13, n_tasks=146, curriculum=regression_curriculum(13), steps=13_000, snapshots=())
-
-# With this many directions, favouring the newest lets a model pass each gate by forgetting the others.
-REGRESSION_P17 = REGRESSION.set(
-    p=17,
-    n_tasks=248,
-    curriculum=regression_curriculum(17, newest=0, span=0.45),
     width=128,
-    steps=14_000,
-    weight_decay=0.2,
-    curriculum_decay=0.2,
-    evaluations=28,
+    steps=18_000,
+    batch=64,
+    lr=1.5e-3,
+    weight_decay=0.3,
+    cooldown=0.75,
+    final_lr=0.03,
+    evaluations=36,
     snapshots=(),
 )
+
+_SMALL = REGRESSION_P29.set(alpha=0.85, examples=10, eval_size=256, width=96, steps=7500, evaluations=25)
+
+REGRESSION = _SMALL.set(p=11, n_tasks=104, curriculum=regression_curriculum(11), snapshots=(600, 2400))
+
+REGRESSION_P13 = _SMALL.set(p=13, n_tasks=146, curriculum=regression_curriculum(13))
 
 # The paper's weight decay keeps the circle head from attending to x alone. What it reads of y is the small rings.
 CIRCLES = MODULAR.set(
@@ -133,8 +123,11 @@ RECIPES = {
     "modular-quick": Recipe("p = 7, two blocks. Trains in under a minute.", QUICK),
     "modular": Recipe("p = 23, two blocks. The book's everyday model.", MODULAR),
     "modular-p29": Recipe("The paper's p = 29 and 32 examples, two blocks.", P29),
-    "modular-regression": Recipe("p = 11, four blocks. The book's deep model, which combines examples.", REGRESSION),
-    "modular-regression-p13": Recipe("Four blocks that are taught regression at p = 13.", REGRESSION_P13),
+    "modular-regression-p29": Recipe(
+        "p = 29, four blocks. The book's deep model, which combines examples.", REGRESSION_P29
+    ),
+    "modular-regression": Recipe("The same teaching at p = 11, for the playground.", REGRESSION),
+    "modular-regression-p13": Recipe("The same teaching at p = 13.", REGRESSION_P13),
     "modular-circles": Recipe("p = 29 with the paper's weight decay, for a visible circle of circles.", CIRCLES),
     "modular-phase": Recipe("A cell of the phase diagram.", PHASE),
     "modular-plain": Recipe("p = 7 with no curriculum: the control for what the curriculum teaches.", PLAIN),

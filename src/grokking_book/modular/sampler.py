@@ -3,7 +3,7 @@
 import torch
 from torch import Generator, Tensor
 
-from .arithmetic import by_logarithm, direction_of, line_of
+from .arithmetic import by_logarithm, line_of
 from .config import Stage
 
 
@@ -16,15 +16,14 @@ def weighted(weights: Tensor, rows: int, count: int, generator: Generator) -> Te
 
 
 class Sampler:
-    """Gives indices into the training tasks [n, 2] and the training inputs [m, 2], on one device."""
+    """Gives indices into the training tasks and the training inputs [m, 2], on one device."""
 
-    def __init__(self, tasks: Tensor, inputs: Tensor, p: int, device: torch.device | str = "cpu") -> None:
+    def __init__(self, n_tasks: int, inputs: Tensor, p: int, device: torch.device | str = "cpu") -> None:
         x, y = inputs.T
         lines = line_of(inputs, p).clamp(max=p)  # the origin counts as on x = 0
         names, sizes = lines.unique(return_counts=True)
         self.p, self.device, self.has_vertical = p, device, bool((lines == p).any())
-        self.lines = lines.to(device)
-        self.directions = direction_of(tasks, p).to(device)
+        self.n_tasks, self.lines = n_tasks, lines.to(device)
         self.radius = torch.where(x > 0, x, torch.where(y > 0, y, p)).float().to(device)
         self.powers, self.line_names = by_logarithm(p).to(device), names.to(device)
         self.by_line = lines.argsort(stable=True).to(device)
@@ -40,27 +39,9 @@ class Sampler:
         """[rows, length] of the numbers below `count`, with none repeated until they run out."""
         return self._random(generator, rows, count).argsort(1)[:, torch.arange(length, device=self.device) % count]
 
-    def tasks(self, size: int, stage: Stage, opened: int, generator: Generator) -> tuple[Tensor, Tensor]:
-        """Tasks [size], and whether the stage is judged on each. `opened` directions were open before it.
-
-        Unless the stage keeps to some directions, every task appears equally often, as nearly as `size` allows.
-        """
-        count = len(self.directions)
-        usual = self._random(generator, count).argsort()[torch.arange(size, device=self.device) % count]
-        if not stage.directions:
-            return usual, torch.ones_like(usual, dtype=torch.bool)
-        weights, new = self.task_weights(stage, opened)
-        focused = weighted(weights, 1, size, generator)[0]
-        review = self._review(size, stage)
-        return torch.where(review, usual, focused), new[focused] & ~review
-
-    def task_weights(self, stage: Stage, opened: int) -> tuple[Tensor, Tensor]:
-        """Each task's chance of being drawn in a stage, and whether its direction is new."""
-        is_open = self.directions < stage.directions
-        is_new = is_open & (self.directions >= min(opened, stage.directions - 1, self.p))
-        on_open = is_open / is_open.sum().clamp(min=1)
-        on_new = is_new / is_new.sum().clamp(min=1)
-        return stage.newest * on_new + (1 - stage.newest) * on_open, is_new
+    def tasks(self, size: int, generator: Generator) -> Tensor:
+        """Tasks [size]. Every task appears equally often, as nearly as `size` allows."""
+        return self._shuffled(1, size, self.n_tasks, generator)[0]
 
     def inputs(self, rows: int, length: int, stage: Stage, generator: Generator) -> Tensor:
         """Inputs [rows, length]."""

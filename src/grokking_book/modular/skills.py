@@ -99,23 +99,38 @@ def neuron_kinds(model: Transformer, data: Data) -> dict[str, Tensor]:
     }
 
 
-def unit_states(model: Transformer, data: Data) -> Tensor:
-    """[layers, p², D]: each block's output at every query's y token, centred and of length 1."""
-    states = collect(model, tokens(data.grid(GRID_SHOTS)), "resid_post", at=-1)
+def unit_states(model: Transformer, grid: Tensor) -> Tensor:
+    """[layers, p², D]: each block's output at the y token of every query of a grid, centred and of length 1."""
+    states = collect(model, tokens(grid), "resid_post", at=-1)
     return F.normalize(states - states.mean(-1, keepdim=True), dim=-1)
 
 
-def ratio_similarity(model: Transformer, data: Data) -> dict[str, Tensor]:
-    """By layer, the mean cosine of queries on the `same` line and on `different` ones; no zeros take part."""
-    inputs = pairs(data.p)
-    states = unit_states(model, data)[:, inputs.all(1)]
-    members = F.one_hot(line_of(inputs[inputs.all(1)], data.p)).float()
+def _cosines(model: Transformer, grid: Tensor, groups: Tensor) -> dict[str, Tensor]:
+    """By layer, the mean cosine of queries in the `same` group and in `different` ones; no zeros take part."""
+    kept = grid[:, -1, :2].all(1)
+    states, members = unit_states(model, grid)[:, kept], F.one_hot(groups[kept]).float()
     count, within_pairs = len(members), members.sum(0).square().sum()
     within, total = (members.T @ states).square().sum((1, 2)), states.sum(1).square().sum(1)
     return {
         "same": (within - count) / (within_pairs - count),
         "different": (total - within) / (count**2 - within_pairs),
     }
+
+
+def ratio_similarity(model: Transformer, data: Data) -> dict[str, Tensor]:
+    """The cosines of queries on the `same` line, and on `different` ones."""
+    return _cosines(model, data.grid(GRID_SHOTS), line_of(pairs(data.p), data.p))
+
+
+def answer_similarity(model: Transformer, data: Data) -> list[Tensor]:
+    """After 2, 5 and 16 examples: how much more alike the last block makes queries with one answer, over four tasks."""
+
+    def gap(grid: Tensor) -> Tensor:
+        found = _cosines(model, grid, grid[:, -1, 2])
+        return (found["same"] - found["different"])[-1]
+
+    grids = ([data.grid(min(shots, data.shots), task) for task in range(4)] for shots in (2, 5, 16))
+    return [torch.stack([gap(grid) for grid in four]).mean() for four in grids]
 
 
 def head_means(model: Transformer, triples: Tensor) -> Tensor:
@@ -135,8 +150,8 @@ def mean_hooks(means: Tensor, removed: Collection[tuple[int, int]]) -> dict[str,
     return {f"blocks.{layer}.z": partial(replace, layer) for layer, _ in removed}
 
 
-def ablation(model: Transformer, data: Data) -> dict[str, Any]:
-    """Last-shot accuracy on the hardest set, by its `metric`, with heads replaced by their means.
+def ablation(model: Transformer, data: Data, metric: str | None = None) -> dict[str, Any]:
+    """Last-shot accuracy on the hardest set, by its own `metric` unless given one, with heads replaced by their means.
 
     `each` is [layers, heads]. `key_heads_only` keeps the last layer and the three heads below it whose
     loss hurts most. Means are taken at each position, over the familiar set.
@@ -146,7 +161,7 @@ def ablation(model: Transformer, data: Data) -> dict[str, Any]:
 
     def without(removed: list[tuple[int, int]]) -> float:
         with hooks(model, mean_hooks(means, removed)):
-            return score(model, triples).summary()[data.metric]
+            return score(model, triples).summary()[metric or data.metric]
 
     each = {(layer, head): without([(layer, head)]) for layer in range(layers) for head in range(heads)}
     lower = sorted((head for head in each if head[0] < layers - 1), key=each.__getitem__)

@@ -14,6 +14,8 @@ class Study(study.Study):
     """The modular runs behind a chapter. The keywords are the chapter's parameters."""
 
     title, experiments, parameters, settings = "Learning to grok", EXPERIMENTS, Parameters, SETTINGS
+    authors = "He et al."
+    setting = "models of one to six blocks and width at most 128, trained with Muon and an input curriculum at p ≤ 47"
     given: Parameters
 
     def __init__(self, *needs: str, train: bool = True, **parameters: Any) -> None:
@@ -38,11 +40,13 @@ class Study(study.Study):
         if self._theirs:
             return [self._theirs]
         if role not in self._subjects:
-            config, model = self.config(role), self.models[role]
-            control = model.seeds == 1 and model.ships != "metrics"
-            runs = self.runs([config], weights=True) if control else self.seeded(role, weights=True)
+            runs, model = self._get(self._wanted(role)), self.models[role]
             self._subjects[role] = [Subject(model.label or role, run, self.given.device) for run in runs]
         return self._subjects[role]
+
+    def judged(self, role: str) -> list[Subject]:
+        """The models of a role that judge its claims."""
+        return [Subject(self.models[role].label or role, run, self.given.device) for run in self.judges(role)]
 
     def compared(self, *roles: str) -> list[Subject]:
         """The first seed's model for each role, or the reader's model alone."""

@@ -58,7 +58,7 @@ class Subject:
 
     @property
     def label(self) -> str:
-        return f"{self.name}: depth {self.model.config.layers}, p = {self.p}"
+        return f"{self.name}: depth {(self.run.config.model if self.run else self.model.config).layers}, p = {self.p}"
 
     def measure(self, name: str) -> Any:
         """A named analysis, as JSON values: the run's stored result, else taken now."""

@@ -43,23 +43,18 @@ class ModularTask(Task, config=ModularConfig):
             torch.tensor, split_tasks(p, config.n_tasks, config.task_rule, config.data_seed)
         )
         self.train_inputs, self.test_inputs = map(torch.tensor, split_inputs(p, config.alpha, config.data_seed))
-        self.sampler = Sampler(self.id_tasks, self.train_inputs, p)
+        self.sampler = Sampler(config.n_tasks, self.train_inputs, p)
         self.rule = linear if config.is_linear else config.rule
 
     def batch(self, size: int, stage: int, generator: torch.Generator) -> Batch:
-        settings, opened = self._stage(stage)
-        chosen, newest = self.sampler.tasks(size, settings, opened, generator)  # [B]
+        settings = self.config.curriculum[stage] if stage < self.stages else Stage()
+        chosen = self.sampler.tasks(size, generator)  # [B]
         drawn = self._draw_inputs(size, settings, generator)  # [B, N]
         tasks, inputs = self.id_tasks[chosen], self.train_inputs[drawn]
         triples = examples(tasks, inputs, self.p, self.rule)  # [B, N, 3]
         trained, gated = self._queries_that_count(drawn, settings)
         targets = torch.where(trained, triples[..., 2], IGNORED)
-        return Batch(tokens(triples), targets, gated & newest[:, None])
-
-    def _stage(self, stage: int) -> tuple[Stage, int]:
-        """A stage's settings, and how many directions were open before it."""
-        settings = self.config.curriculum[stage] if stage < self.stages else Stage()
-        return settings, self.config.curriculum[stage - 1].directions if stage else 0
+        return Batch(tokens(triples), targets, gated)
 
     def _draw_inputs(self, size: int, settings: Stage, generator: torch.Generator) -> Tensor:
         """Indices [size, examples] into the training inputs. A balanced batch gives every task the same ones."""
@@ -103,7 +98,7 @@ class ModularTask(Task, config=ModularConfig):
         return bool((answers == batch.targets).all(2).any(0).all())
 
     def to(self, device: torch.device) -> Task:
-        self.sampler = Sampler(self.id_tasks.cpu(), self.train_inputs.cpu(), self.p, device)
+        self.sampler = Sampler(self.config.n_tasks, self.train_inputs.cpu(), self.p, device)
         return super().to(device)
 
     def sequences(self, name: str, count: int | None = None) -> Tensor:

@@ -4,7 +4,7 @@ import itertools
 from functools import partial
 
 from .. import modular
-from ..core.book.experiments import Model, Series
+from ..core.book.experiments import FRESH, Model, Series
 from ..core.config import RunConfig
 from ..modular.encoding import TASKS
 from ..modular.experiments import EXPERIMENTS as MODULAR
@@ -31,20 +31,10 @@ def _cells(base: RunConfig, given: Parameters) -> dict[str, RunConfig]:
 
 
 def _line(role: str, base: RunConfig, given: Parameters) -> dict[int, RunConfig]:
+    """On the first draw of data in which no tested task has b = 0, since such a task's slope would give it away."""
     counts = [min(n, most_tasks(base)) for n in given.pick(*ENCODERS[role])]
-    return {n: base.set(n_tasks=n) for n in counts}
-
-
-def _sloped(role: str, base: RunConfig, given: Parameters) -> dict[str, RunConfig]:
-    """The line's last point, on the first draw of data in which no tested task has b = 0."""
-    *_, last = _line(role, base, given).values()
-    draws = (last.set(data_seed=draw) for draw in itertools.count())
-    return {"sloped": next(config for config in draws if config.task.build().id_tasks[:TASKS, 1].all())}
-
-
-def _longer(base: RunConfig) -> RunConfig:
-    """Three times the steps, to tell slow from unable."""
-    return base.set(steps=3 * base.train.steps)
+    lines = ({n: base.set(n_tasks=n, data_seed=draw) for n in counts} for draw in itertools.count())
+    return next(line for line in lines if all(one.task.build().id_tasks[:TASKS, 1].all() for one in line.values()))
 
 
 _BRIEF = QUICK.set(
@@ -60,12 +50,14 @@ _ENCODER = Model(
     PHASE.set(watch="tasks", evaluations=4),
     _BRIEF.set(watch="tasks", evaluations=1),
     _PAPER.set(watch="tasks", evaluations=20),
+    seeds=0,
 )
 
 EXPERIMENTS: dict[str, Model | Series] = {
     "analysed": MODULAR["analysed"],
     "memoriser": MODULAR["memoriser"],
     "deep": MODULAR["deep"],
+    "small_unwalked": MODULAR["small_unwalked"],
     "guided": Model(PHASE.set(**_WATCHED, evaluations=40), _BRIEF.set(n_tasks=16), _PAPER.set(curriculum=CURRICULUM)),
     "unguided": Model(
         PLAIN.set(**_WATCHED, steps=5000, evaluations=50), _BRIEF.set(n_tasks=16, curriculum=()), _PAPER, keeps=("p",)
@@ -76,9 +68,7 @@ EXPERIMENTS: dict[str, Model | Series] = {
     "encoder": _ENCODER,
     "deep_encoder": _ENCODER.with_each("depth", 6, 4, 6),
     **{f"{role} cells": Series(role, _cells, seeds=3) for role in CURRICULA},
-    "wide longer": Series("wide", lambda base, given: {"longer": _longer(base)}, seeds=3),
-    **{f"{role} line": Series(role, partial(_line, role), seeds=3) for role in ENCODERS},
-    **{f"{role} sloped": Series(role, partial(_sloped, role), seeds=3) for role in ENCODERS},
+    **{f"{role} line": Series(role, partial(_line, role), 3, FRESH) for role in ENCODERS},
 }
 
 
@@ -86,4 +76,4 @@ class Study(modular.Study):
     """The runs behind the open questions. The keywords are the chapter's parameters."""
 
     title, experiments = "Our own questions", EXPERIMENTS
-    settings = ("p", "steps")
+    authors, setting = "", "the models of the modular task"

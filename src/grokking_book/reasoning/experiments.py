@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import Field, field_validator
 
 from ..core.book import experiments, study
-from ..core.book.experiments import Model, Series, listed
+from ..core.book.experiments import FRESH, Model, Series, listed
 from ..core.config import RunConfig
 from ..errors import InputError
 from .recipes import COMPARISON, COMPARISON_PAPER, COMPLEX, COMPLEX_PAPER, COMPOSITION, COMPOSITION_PAPER, DENSE, SHARED
@@ -57,10 +57,6 @@ def _unshared(base: RunConfig) -> RunConfig:
     return base.set(depth=base.model.layers, loops=1)
 
 
-def _three_at(*points: float) -> dict[float, int]:
-    return dict.fromkeys(points, 3)
-
-
 _BRIEF = {"width": 32, "steps": 500, "batch": 128, "lr": 6e-3, "evaluations": 8}
 _TINY = _BRIEF | {"n_entities": 16, "n_relations": 8, "out_degree": 8, "phi": 4, "test_share": 0.1}
 _WORLD = ("phi", "n_entities")
@@ -83,22 +79,29 @@ _SPARSE = Model(
     keeps=(*_WORLD, "depth"),
 )
 _SHARED = Model(DENSE, _SPARSE.quick.set(loops=4), _SPARSE.paper, seeds=3, keeps=_SPARSE.keeps)
-_ONE_TOKEN = _COMPOSITION.like(lambda base: base, keeps=("phi",)).with_each("phi", 12.6, 5, 12.6)
+_ONE_TOKEN = _COMPOSITION.like(lambda base: base, seeds=3, keeps=("phi",)).with_each("phi", 12.6, 5, 12.6)
 
 EXPERIMENTS: dict[str, Model | Series] = {
     "composition": _COMPOSITION,
     "comparison": _COMPARISON,
+    "deep_composition": _COMPOSITION.like(lambda base: base.set(depth=8), seeds=3, ships="measurements"),
+    "deep_comparison": _COMPARISON.like(lambda base: base.set(depth=8), seeds=3, ships="measurements"),
     "complex": Model(
-        COMPLEX, COMPLEX.set(**_BRIEF, n_entities=60, n_attributes=2, n_values=5, phi=2), COMPLEX_PAPER, keeps=_WORLD
+        COMPLEX,
+        COMPLEX.set(**_BRIEF, n_entities=60, n_attributes=2, n_values=5, phi=2),
+        COMPLEX_PAPER,
+        seeds=3,
+        keeps=_WORLD,
     ),
-    "entity_first": _COMPARISON.like(lambda base: base.set(attribute_first=False)),
+    "entity_first": _COMPARISON.like(lambda base: base.set(attribute_first=False), seeds=3),
     "adamw": _COMPOSITION.like(_with_adamw, keeps=("optimizer",), adapt=_for_adamw),
     "one_token": _ONE_TOKEN,
     "names": Model(
         _ONE_TOKEN.book.set(name_sharing=4, steps=15000),
         _ONE_TOKEN.quick.set(name_sharing=2),
         _ONE_TOKEN.paper.set(name_sharing=10),
-        ships="weights",
+        seeds=3,
+        ships="measurements",
         keeps=("phi",),
     ),
     "shared": _SHARED,
@@ -106,19 +109,11 @@ EXPERIMENTS: dict[str, Model | Series] = {
     "sparse_shared": _SPARSE,
     "sparse_unshared": _SPARSE.like(_unshared),
     "helped": _SPARSE.like(lambda base: base.set(reembed=True, identity=True)),
-    "composition phi": Series(
-        "composition", _along("phi", (3.6, 9.0, 12.6), (2, 5), (3.6, 5.4, 9.0, 12.6, 18.0)), _three_at(7.2, 12.6)
-    ),
-    "composition n_entities": Series("composition", _larger_worlds, _three_at(80, 160)),
-    "composition weight_decay": Series(
-        "composition", _along("weight_decay", (0.1, 0.6), (0.1, 0.6), (0.03, 0.3)), _three_at(0.1, 0.3, 0.6)
-    ),
-    "composition width": Series(
-        "composition", _along("width", (48, 96), (16, 48), (1152, 1536)), _three_at(48, 64, 96)
-    ),
-    "comparison phi": Series(
-        "comparison", _along("phi", (3.6, 9.0, 12.6), (3.6, 9.0), (3.6, 9.0, 12.6)), _three_at(7.2, 12.6)
-    ),
+    "composition phi": Series("composition", _along("phi", (3.6, 12.6), (2, 5), (3.6, 5.4, 9.0, 12.6, 18.0)), 3, FRESH),
+    "composition n_entities": Series("composition", _larger_worlds, 3, FRESH),
+    "composition weight_decay": Series("composition", _along("weight_decay", (0.1, 0.6), (0.1, 0.6), (0.03, 0.3)), 3),
+    "composition width": Series("composition", _along("width", (48, 96), (16, 48), (1152, 1536)), 3),
+    "comparison phi": Series("comparison", _along("phi", (3.6, 12.6), (3.6, 9.0), (3.6, 9.0, 12.6)), 3, FRESH),
 }
 
 
@@ -126,4 +121,6 @@ class Study(study.Study):
     """The reasoning runs behind a chapter. The keywords are the chapter's parameters."""
 
     title, experiments, parameters = "Implicit reasoning", EXPERIMENTS, Parameters
+    authors = "Wang et al."
+    setting = "models of four or eight blocks and width 64, trained with Muon on worlds of at most 300 entities"
     settings = ("phi", "n_entities", "depth", "width", "weight_decay", "optimizer", "steps")

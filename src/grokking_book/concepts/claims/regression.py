@@ -5,102 +5,78 @@ from functools import partial
 
 import numpy as np
 
-from ...core.book.claims import Finding, claims_of, final
-from ...core.book.phrases import decimals, number, percent, spread
+from ...core.book.claims import Finding, claims_of, final, until_the_end
+from ...core.book.criteria import Criterion, Measure
+from ...core.book.phrases import decimals, number, spread, when
 from ...core.store.run import Run
 from .. import curves
-from ..config import FAMILIES
 from ..encoding import SHOTS
 from ..experiments import Study
 
 SMALL = "A small model, trained with Muon and weight decay, whose y tokens repeat their x."
-ONE_SEED = f"One seed. {SMALL}"
+TWO = "A basis has two coordinates, where the paper's has four."
 claim = claims_of("08_concept_encoding", departures=SMALL)
+_score = partial(spread, form=decimals)
 
 
-def _apart(runs: Sequence[Run]) -> bool:
+def _all_apart(runs: Sequence[Run]) -> Criterion:
     """Without clusters, a claim about them has nothing to hold of."""
-    return bool((final(runs, "decodability") >= curves.SEPARATE).all())
+    least = [curves.by_basis(run, "decodability")[:, -1].min() for run in runs]
+    return Measure("the last decodability of the least decodable basis", least, decimals) >= curves.SEPARATE
 
 
-def _range(values: object) -> str:
-    return spread(values, decimals)
-
-
-def _in_stages(runs: Sequence[Run], seeds: Sequence[np.ndarray]) -> list[bool]:
-    return [curves.in_stages(run, steps) for run, steps in zip(runs, seeds, strict=True)]
-
-
-def _alone(runs: Sequence[Run]) -> str:
-    return f"{sum(map(curves.stands_alone, runs)) or 'none'} of the runs"
-
-
-def _lags(seeds: Sequence[np.ndarray]) -> str:
-    lags = [curves.lag(steps) for steps in seeds]
-    if not np.isfinite(lags).any():
-        return "no seed gets there with every basis"
-    return f"the ratio of a seed's last basis to its first is {spread(lags, lambda lag: number(lag, 1))}"
+def _in_stages(runs: Sequence[Run], steps: np.ndarray, event: str) -> Criterion:
+    """From the step at which each basis does something, as [seeds, bases]."""
+    first, last = (until_the_end(one, runs) for one in (steps.min(1), steps.max(1)))
+    some = Measure(f"the number of bases that {event}", np.isfinite(steps).sum(1), number) >= 1
+    return (Measure(f"the last basis's time to {event}, over the first's", last / first, decimals) >= 1.5).given(some)
 
 
 @claim(
     "C1",
     "Bases that are equally hard are learned at different times.",
-    paper="One basis drops near epoch 10 and the others near 40. One of three replicates shows no such split.",
-    criteria=[
-        "on most seeds, the last basis beats ridge regression 1.5 times as late as the first",
-        "on most seeds, the last separates 1.5 times as late as the first",
-    ],
-    section="One basis at a time?",
+    topic="the learning of one basis before the others",
+    paper="One basis's loss drops near epoch 10, and the others' near 40. One of three replicates shows no such split.",
+    departures=f"A small model with AdamW and weight decay, whose y tokens repeat their x. {TWO} The plateau is the "
+    "error a tenth of the way through the run.",
+    to_settle="Longer runs, in which more seeds leave the plateau.",
+    section="The plateau, and the drop",
 )
 def staggered(study: Study) -> Finding:
-    """The small task cannot judge this: with half the coordinates, ridge's late error is all but the noise."""
-    runs, control = study.every_seed("regression"), study.single("dense")
-    bare, adamw, same = map(study.seeded, ("paper_tokens", "small_adamw", "small"))
-    learned, apart = ([when(run) for run in runs] for when in (curves.learned, curves.separated))
-    variants = (
-        f" Not judged: with y tokens that do not repeat their x, the bases beat ridge "
-        f"{curves.when([*map(curves.learned, bare)])}, and one stands alone in {_alone(bare)}. With two coordinates "
-        f"to a basis, one basis stands alone in {_alone(adamw)} with AdamW, and in {_alone(same)} with this model's "
-        "optimiser."
-    )
+    runs, muon = study.judges("small_adamw"), study.judges("regression")
+    ours, others = (np.array([curves.halved(run) for run in group]) for group in (runs, muon))
     return Finding(
-        f"The bases beat ridge {curves.when(learned)}, and {_lags(learned)}. They separate {curves.when(apart)}, and "
-        f"{_lags(apart)}.",
-        f"With one dense basis, the labels separate {curves.when(curves.separated(control))}."
-        + ("" if study.given.scale == "paper" else variants),  # at that scale, they are the main model itself
-        [_apart(runs) and np.mean(_in_stages(runs, steps)) > 0.5 for steps in (learned, apart)],
-        runs,
-        controls=[control, *bare, *adamw, *same],
+        [_in_stages(runs, ours, "halve the plateau's error")],
+        control=f"With Muon and four coordinates, that ratio is {_score(_in_stages(muon, others, '').values)}.",
+        also=f"The first basis gets there {when(ours.min(1))} of {runs[0].config.train.steps:,}.",
+        runs=runs,
+        controls=muon,
     )
 
 
 @claim(
     "C2",
     "The error falls as the bases become decodable.",
-    paper="At first none separates, then one, then all four, and each step comes with a drop in loss.",
-    criteria=[
-        "decodability rises from under 0.35 to over 0.6, with a correlation below −0.8 with the error",
-        "it ends at 0.9 or more, with an error at 10 shots under half that of ridge regression",
-        "on the way, one basis is at 0.8 while the others are under 0.6",
-        "a model trained on one dense basis, with the same labels, stays under 0.35",
-    ],
-    section="Do knowing and solving arrive together?",
+    topic="the fall of the error as the bases separate",
+    paper="At first none separates and in the end all four, and each separation comes with a drop in loss.",
+    section="The plateau, and the drop",
 )
 def coupled(study: Study) -> Finding:
-    runs, control = study.every_seed("regression"), study.single("dense")
-    start, end = np.array([run.curve("decodability")[[0, -1]] for run in runs]).T
-    r, error = np.array([curves.with_error(run) for run in runs]), final(runs, f"error_at_{SHOTS}")
-    ridge = curves.ridge_error(runs[0])[:, SHOTS].mean()
-    alone, unsorted = all(map(curves.stands_alone, runs)), control.curve("decodability").max()
-    passes = [run.reaches("decodability", curves.SEPARATE) for run in runs]
+    runs, control = study.judges("regression"), study.single("dense")
+    best = [run.curve("decodability").max() for run in runs]
     return Finding(
-        f"Decodability starts at {_range(start)}, passes 0.6 {curves.when(passes)}, and ends at {_range(end)}. Its "
-        f"correlation with the error is {_range(r)}. The error at 10 shots ends at {_range(error)}, and ridge's is "
-        f"{ridge:.2f}. One basis stands alone in {_alone(runs)}.",
-        f"With one dense basis, decodability is at most {unsorted:.2f}. Shuffled labels: "
-        f"{_range(final(runs, 'shuffled_decodability'))}.",
-        [(start < 0.35) & (end > 0.6) & (r < -0.8), (end >= 0.9) & (error < ridge / 2), alone, unsorted < 0.35],
-        runs,
+        [
+            Measure("the correlation of decodability with the error", list(map(curves.with_error, runs)), decimals)
+            < -0.8
+        ],
+        [
+            Measure("decodability at first", [run.curve("decodability")[0] for run in runs], decimals) < 0.35,
+            _all_apart(runs),
+        ],
+        [Measure("the highest decodability", best, decimals) >= curves.SEPARATE],
+        f"With one dense basis under the same labels, it is at most {control.curve('decodability').max():.2f}. With "
+        f"shuffled labels it ends at {_score(final(runs, 'shuffled_decodability'))}.",
+        runs=runs,
         controls=[control],
     )
 
@@ -108,191 +84,185 @@ def coupled(study: Study) -> Finding:
 @claim(
     "C3",
     "Once a basis separates, the model regresses on its four coordinates and not on all sixteen.",
+    topic="the switch to regression within a basis",
     paper="Its error against shots moves from lasso's curve to that of four-dimensional regression.",
-    criteria=[
-        "over 5 to 10 shots, every basis's error ends nearer to the solver that is told the basis than to lasso",
-        "it is above lasso's early in training, and below it at the end",
-    ],
+    departures=f"An error's place is 0% at the solver that is told the basis, and 100% at lasso. {SMALL}",
+    to_settle="More seeds, or longer runs, so that three part all four bases.",
     section="Which solver is the model like?",
 )
 def algorithm(study: Study) -> Finding:
-    runs, control = study.seeded("regression", weights=True), study.single("dense", weights=True)
-    early = curves.early_step(runs[0])
-    before = curves.telling([run.measurement("errors", early) for run in runs])
-    after = curves.telling([run.measurement("errors") for run in runs])
+    runs = study.judges("regression")
     lasso, told, best = (
-        curves.telling(runs[0].measurement("oracles")[name]) for name in ("lasso", "told the basis", "Bayes-optimal")
+        np.array(runs[0].measurement("oracles")[name]) for name in ("lasso", "told the basis", "Bayes-optimal")
     )
+    errors = curves.telling([run.measurement("errors") for run in runs])
+    after = (errors - curves.telling(told)) / curves.telling(lasso - told)
+    before = [(curves.before_parting(run, f"error_at_{SHOTS}") - told[:, SHOTS].mean()) for run in runs]
     return Finding(
-        f"Over 5 to 10 shots the error is {_range(before.mean(1))} at step {early:,}, and {_range(after.mean(1))} at "
-        f"the end. Lasso has {lasso.mean():.2f}, the Bayes-optimal solver {best.mean():.2f}, and the one that is told "
-        f"the basis {told.mean():.2f}.",
-        f"A model trained and tested on one dense basis: {curves.telling(control.measurement('errors')).mean():.2f}.",
-        [after - told < lasso - after, (before > lasso) & (after < lasso)],
+        [Measure("the worst basis's place at the end, over 5 to 10 shots", after.max(1)) < 0.5],
+        [
+            Measure(
+                "the place at 10 shots, half way to the parting", np.divide(before, (lasso - told)[:, SHOTS].mean())
+            )
+            > 0.5
+        ],
+        [_all_apart(runs)],
+        "Over 5 to 10 shots, lasso's error is {:.2f}, the Bayes-optimal solver's {:.2f}, and that of the one that is "
+        "told the basis {:.2f}.".format(*(curves.telling(one).mean() for one in (lasso, best, told))),
+        f"The model's is {_score(errors.mean(1))}.",
         runs,
-        controls=[control],
     )
 
 
 @claim(
     "C4",
-    "The bases are clearly apart only from the middle layers on.",
-    paper="From layer 5 of 12.",
-    criteria=[
-        "decodability is under 0.6 in layer 1, and reaches 0.8 in a later one",
-        "the first layer at 0.8 lies between a third and two thirds of the depth",
-        "every later layer is at 0.8 too",
-    ],
-    section="Where in the model?",
+    "The bases are clearly apart only in later layers.",
+    topic="separation only in later layers",
+    paper="From layer 5 of 12 on.",
+    departures=f"Five blocks, so we score the order of the layers and not their numbers. {SMALL}",
+    to_settle="More seeds, or longer runs, so that three part all four bases.",
+    section="Measuring a cluster",
 )
 def layers(study: Study) -> Finding:
-    runs, control = study.every_seed("regression"), study.single("dense")
+    runs, control = study.judges("regression"), study.single("dense")
     profile = np.array([curves.layer_curves(run)[:, -1] for run in runs])
-    clear, depth = profile >= 0.8, profile.shape[1]
-    first = clear.argmax(1) + 1
+    first = (profile >= 0.8).argmax(1)
+    onward = [row[layer:].min() for row, layer in zip(profile, first, strict=True)]
     return Finding(
-        f"Decodability is {_range(profile[:, 0])} in layer 1, {_range(profile[:, depth // 2])} in layer "
-        f"{depth // 2 + 1}, and {_range(profile[:, -1])} in layer {depth}.",
-        f"With one dense basis, it is {_range(curves.layer_curves(control)[:, -1])} over the layers.",
         [
-            (profile[:, 0] < 0.6) & clear.any(1),
-            clear.any(1) & (3 * first >= depth) & (3 * first <= 2 * depth),
-            clear.sum(1) == depth + 1 - first,
+            Measure("decodability in layer 1", profile[:, 0], decimals) < curves.SEPARATE,
+            Measure("that in the best layer", profile.max(1), decimals) >= 0.8,
         ],
+        [Measure("the lowest from the first layer at 0.8 on", onward, decimals) >= 0.8],
+        [_all_apart(runs)],
+        f"With one dense basis, it is {_score(curves.layer_curves(control)[:, -1])} over the layers.",
+        f"The first layer at 0.8 is {spread(np.where(profile.max(1) >= 0.8, first + 1, np.nan), number)}.",
         runs,
-        controls=[control],
+        [control],
     )
 
 
 @claim(
     "C5",
-    "The clusters are used: planting a basis's own mean state helps, and planting another's hurts.",
-    paper="So at convergence. Earlier, a swap within the cluster of bases that have not separated changes little.",
-    criteria=[
-        "every other donor raises a basis's error, and on average by twice what a random vector does",
-        "its own mean lowers the error, on average over the bases",
-        "before the bases separate, donors change the error by under a tenth",
-    ],
-    departures="The donor's mean, less the mean of all bases, is added at every token of the most decodable layer. "
-    "The chapter shows the other ways. Each mean is of 300 sequences and their mirror images, and the error is over 3 "
-    f"to 7 shots. Intervals are 95%, over the test sequences. {SMALL}",
+    "The clusters are used: patching in a basis's own state helps, and patching in another's hurts.",
+    topic="the causal use of the clusters",
+    paper="So at convergence, with each basis's mean state.",
+    departures="Most of our models hold a basis as a direction with either sign, whose mean is zero. So the point is "
+    "tested by moving states from one basis's direction to another's, after the middle block. The details use the "
+    f"paper's means, added at every token, and the error over 3 to 7 shots. {SMALL}",
+    to_settle="Three seeds whose clusters have distinct means.",
     section="Are the clusters used?",
 )
 def patching(study: Study) -> Finding:
-    runs = study.seeded("regression", weights=True)
-    step = curves.early_step(runs[0])
-
-    def matrices(way: str, early: bool = False) -> np.ndarray:
-        found = [run.measurement("steering", step if early else None) for run in runs]
-        changes = np.array([one["changes"][way] for one in found])
-        return changes / np.array([one["before"] for one in found])[..., None] if early else changes
-
-    def effect(name: str, way: str = "add") -> str:
-        means, halves = np.array([run.measurement("steering")[name][way] for run in runs]).T
-        return f"{spread(means, partial(number, digits=3))} (± {halves.max():.3f} at most)"
-
-    added, noise, before = (
-        matrices("add"),
-        matrices("random").mean((1, 2)),
-        abs(matrices("add", early=True)).mean((1, 2)),
+    runs = study.judges("regression")
+    moved, unmoved, random, in_means = (
+        [run.measurement("rerouting")[name] for run in runs] for name in ("moved", "unmoved", "random", "in_the_means")
     )
-    own = np.eye(added.shape[1], dtype=bool)
-    wrong, right = added[:, ~own], added[:, own].mean(1)
+    own, other = ([run.measurement("steering")[donor]["add"][0] for run in runs] for donor in ("own", "other"))
+    distinct = Measure("the share of the states' variance that lies between the bases' means", in_means) >= 0.1
     return Finding(
-        f"Another basis's mean changes the error by {effect('other')}, and its own by {effect('own')}. Unpatched, the "
-        f"error is {_range([np.mean(run.measurement('steering')['before']) for run in runs])}.",
-        f"A random vector of the same length changes it by {effect('other', 'random')}, and a mean of donors with "
-        f"shuffled labels by {effect('other', 'sham')}. At step {step:,}, a donor "
-        f"changes the error by {spread(before)}.",
-        [_apart(runs) and ((wrong.min(1) > 0) & (wrong.mean(1) >= 2 * noise)).all(), right < 0, before < 0.1],
-        runs,
+        [
+            Measure(
+                "the moved answers' correlation with the other basis's regression, less that with their own's",
+                moved,
+                decimals,
+            )
+            > 0
+        ],
+        [
+            (Measure("the error that another basis's mean adds", other, decimals) > 0).given(distinct),
+            (Measure("that which its own adds", own, decimals) < 0).given(distinct),
+        ],
+        [_all_apart(runs)],
+        f"Unmoved, that difference is {_score(unmoved)}, and moved to a random direction {_score(random)}.",
+        runs=runs,
     )
 
 
 @claim(
     "C6",
     "Six bases take far longer to separate than four.",
+    topic="the slowness of six bases",
     paper="The first separates near epoch 100, the second near 200, and the rest not before about 300.",
-    criteria=[
-        "six bases reach a decodability of 0.6, and 1.5 times as late as four do",
-        "the last of the six separates 1.5 times as late as the first",
-    ],
-    departures="A basis has two coordinates, where the paper's has four. We turned to this smaller task after six "
-    f"bases of four had failed to separate. {SMALL}",
-    section="Where it breaks: more bases, and bases that overlap",
+    departures=f"{TWO} What never separates counts as doing so at the run's end. {SMALL}",
+    afterwards="This smaller task was chosen after six bases of four had not separated in 60,000 steps.",
 )
 def six_bases(study: Study) -> Finding:
-    six, four, full = study.seeded("small_six"), study.seeded("small"), study.series("six_bases")[3]
-    apart = [curves.separated(run) for run in six]
-    late, usual, longest = (
-        np.array([run.reaches("decodability", curves.SEPARATE) for run in runs]) for runs in (six, four, full)
-    )
+    six, four = study.judges("small_six"), study.judges("small")
+    late, usual = ([run.reaches("decodability", curves.SEPARATE) for run in runs] for runs in (six, four))
+    ratio = until_the_end(late, six) / until_the_end(usual, four).mean()
     return Finding(
-        f"In {six[0].config.train.steps:,} steps, six bases pass 0.6 {curves.when(late)}, and end at "
-        f"{_range(final(six, 'decodability'))}. Taken singly, they separate {curves.when(apart)}.",
-        f"On the same schedule, four bases pass it {curves.when(usual)}. With four coordinates each, and "
-        f"{full[0].config.train.steps:,} steps, six bases pass it {curves.when(longest)}.",
-        [np.isfinite(late) & (late >= 1.5 * usual.mean()), _in_stages(six, apart)],
-        six,
-        controls=[*four, *full],
+        [Measure("six bases' time to a decodability of 0.6, over four's", ratio, decimals) >= 1.5],
+        [_in_stages(six, np.array([curves.separated(run) for run in six]), "separate")],
+        [
+            Measure("four bases' highest decodability", [run.curve("decodability").max() for run in four], decimals)
+            >= curves.SEPARATE
+        ],
+        f"Four bases get there {when(usual)}.",
+        f"Six do so {when(late)}.",
+        six + four,
     )
 
 
 @claim(
     "C7",
     "Bases that overlap share a cluster.",
+    topic="shared clusters for overlapping bases",
     paper="The two groups separate near epoch 5, as the loss drops. The bases within a group stay mixed.",
-    criteria=[
-        "the two groups end at a decodability of 0.9 or more, while the eight bases stay under 0.6",
-        "the groups' decodability has a correlation below −0.8 with the error",
-    ],
-    departures=ONE_SEED,
-    section="Where it breaks: more bases, and bases that overlap",
+    to_settle="Longer runs, in which three seeds leave the plateau.",
 )
 def overlap(study: Study) -> Finding:
-    run = study.single("overlapping")
-    groups, single = run.metrics["halves_decodability"], run.metrics["decodability"]
-    r = curves.with_error(run, "halves_decodability")
+    runs = study.judges("overlapping")
+    with_error = [curves.with_error(run, "halves_decodability") for run in runs]
+    ridge = curves.ridge_error(runs[0])[:, SHOTS].mean()
     return Finding(
-        f"The groups end at a decodability of {groups:.2f}, whose correlation with the error is {r:.2f}. The bases end "
-        f"at {single:.2f}, where knowing only the group would give {2 / curves.task_of(run).config.n_bases:.2f}.",
-        f"The groups before training: {run.curve('halves_decodability')[0]:.2f}. Shuffled bases: "
-        f"{run.metrics['shuffled_decodability']:.2f}.",
-        [groups >= 0.9 and single < 0.6, r < -0.8],
-        [run],
+        [
+            Measure("the two groups' decodability", final(runs, "halves_decodability"), decimals) >= 0.9,
+            Measure("that of the eight bases", final(runs, "decodability"), decimals) < curves.SEPARATE,
+        ],
+        [Measure("the correlation of the groups' with the error", with_error, decimals) < -0.8],
+        [
+            Measure("the error at 10 shots, as a share of ridge regression's", final(runs, f"error_at_{SHOTS}") / ridge)
+            < 1
+        ],
+        f"Knowing only the group would give the bases {2 / curves.task_of(runs[0]).config.n_bases:.2f}. "
+        f"Shuffled labels give {_score(final(runs, 'shuffled_decodability'))}.",
+        runs=runs,
     )
 
 
 @claim(
     "C8",
     "Different bases use different heads, while related families of functions share theirs.",
+    topic="heads for single bases",
     paper="Pruning finds heads for single bases. Linear, sparse and leaky-ReLU regression share heads, and quadratic "
     "is not learned.",
-    criteria=[
-        "some head's removal adds 0.1 to one basis's error, and twice what it adds to any other's, "
-        "while what each head's removal does to linear, sparse and leaky-ReLU regression correlates at 0.8",
-        "every basis has a head of its own",
-        "quadratic regression keeps over half of its error, and the other three do not",
-    ],
-    departures=f"{SMALL} The families have one seed, are scaled to the same mean square, and train with hints.",
+    departures="A basis has a head if removing it adds 0.1 to that basis's error, and twice what it adds to any "
+    f"other's. {SMALL} The families are scaled to the same mean square, and train with hints.",
+    to_settle="A model that learns linear and leaky-ReLU regression in all sixteen coordinates.",
     section="A head for each basis?",
 )
 def heads(study: Study) -> Finding:
-    runs = study.seeded("regression", weights=True)
-    control, mixed = (study.single(role, weights=True) for role in ("dense", "families"))
-    served = np.array([curves.served(run) for run in runs])
-    shared, kept = curves.shared_heads(mixed), curves.error_left(mixed)
-    left = ", ".join(f"{name} {percent(share)}" for name, share in zip(FAMILIES, kept, strict=True))
+    runs, mixed, control = study.judges("regression"), study.judges("families"), study.single("dense", weights=True)
+    left = np.array([curves.error_left(run) for run in mixed])
+    learned = (
+        Measure("the most error that training leaves to linear, sparse or leaky-ReLU regression", left[:, :-1].max(1))
+        <= 0.5
+    )
+    shared = [curves.shared_heads(run).min() for run in mixed]
     return Finding(
-        f"Bases with a head of their own: {spread(served, number)}. The heads' effects on linear and leaky-ReLU "
-        f"regression correlate at {shared[1]:.2f}, and those on sparse regression with either at "
-        f"{_range(shared[[0, 2]])}. The error that training leaves: {left}.",
-        f"With one dense basis, {curves.served(control)} of the labels have a head of their own.",
         [
-            _apart(runs) and (served > 0).all() and (shared >= 0.8).all(),
-            served == len(curves.task_of(runs[0]).names),
-            kept[-1] > 0.5 >= kept[:-1].max(),
+            (
+                Measure("the number of bases with a head of their own", list(map(curves.served, runs)), number) >= 1
+            ).given(_all_apart(runs))
         ],
-        [*runs, mixed],
+        [
+            (
+                Measure("the lowest correlation between those families' losses of each head", shared, decimals) >= 0.8
+            ).given(learned),
+            (Measure("the error that it leaves to quadratic regression", left[:, -1]) > 0.5).given(learned),
+        ],
+        control=f"With one dense basis, {curves.served(control)} of the labels have a head of their own.",
+        runs=runs + mixed,
         controls=[control],
     )

@@ -27,7 +27,6 @@ from .prompts import TASKS
 FORMAT_VERSION = 1
 FIELDS = {"experiment", "provenance", "commit", "layers", "shots", "patch_layer", "patched", "losses"}
 FOLDER = "pretrained"
-AGAIN = "-2"  # after the key of a record that takes over from another, which stays where it is; then -3, and so on
 METHOD = 2  # noted in each new record; see `Record.checked`
 TOKENS_AN_EXAMPLE = 22  # for estimates only, decoding included
 

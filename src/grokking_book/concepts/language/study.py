@@ -82,6 +82,7 @@ class LanguageStudy(study.Study):
     """The records behind a chapter, and the small model whose training it follows."""
 
     title, experiments, parameters, settings = Study.title, LANGUAGE_EXPERIMENTS, LanguageParameters, ("steps",)
+    authors, setting = Study.authors, Study.setting
     given: LanguageParameters
 
     def __init__(self, *, train: bool = True, **parameters: Any) -> None:

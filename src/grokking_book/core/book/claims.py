@@ -8,8 +8,10 @@ from typing import Any, Generic, Literal, TypeVar
 import numpy as np
 
 from ..store.run import Run
+from .criteria import Check, Criterion
 
-Verdict = Literal["reproduced", "partly", "not reproduced", "not run"]
+Verdict = Literal["reproduced", "partly", "inconclusive", "not reproduced", "not run"]
+AS_PREDICTED = {"reproduced": "held", "partly": "partly held", "not reproduced": "refuted"}
 Evidence = TypeVar("Evidence")
 
 
@@ -23,6 +25,16 @@ def first_seeds(series: Mapping[Any, Sequence[Run]]) -> dict[Any, Run]:
     return {point: runs[0] for point, runs in series.items()}
 
 
+def runs_in(*series: Mapping[Any, Sequence[Run]]) -> list[Run]:
+    """Every seed's run at every point."""
+    return [run for one in series for runs in one.values() for run in runs]
+
+
+def until_the_end(steps: Any, runs: Sequence[Run]) -> np.ndarray:
+    """A step for each run. What never came counts as coming at the run's end, which is the earliest that it could."""
+    return np.minimum(steps, [run.config.train.steps for run in runs])
+
+
 class NotRun(Exception):
     """The runs that a claim needs are not stored."""
 
@@ -31,106 +43,122 @@ class NotRun(Exception):
 class Finding:
     """What was measured for a claim."""
 
-    value: str  # the statistic, for every seed
-    control: str  # the same where the effect should be absent
-    held: Sequence[Any]  # for each of the claim's criteria, whether it is met; an array must hold throughout
+    point: Sequence[Criterion]  # without which the claim is false
+    details: Sequence[Criterion] = ()
+    given: Sequence[Criterion] = ()  # without which there is nothing to test
+    control: str = ""  # the same measures where the effect should be absent
+    also: str = ""  # what is reported and not scored
     runs: Sequence[Run] = ()
-    records: Mapping[str, int] = field(default_factory=dict)  # evidence that is no run: its key, and its seed
     controls: Sequence[Run] = ()  # the runs behind `control` alone, whose seeds are listed apart
+    records: Mapping[str, int] = field(default_factory=dict)  # evidence that is no run: its key, and its seed
 
-    @property
-    def met(self) -> list[bool]:
-        return [bool(np.all(held)) for held in self.held]
-
-    @property
-    def verdict(self) -> Verdict:
-        """`reproduced` if every criterion is met, and `partly` if at least the first is."""
-        return "reproduced" if all(self.met) else "partly" if self.met[0] else "not reproduced"
+    def checks(self) -> list[Check]:
+        scored = [("point", one) for one in self.point] + [("detail", one) for one in self.details]
+        needed = {one.measure.text: one for _, own in scored for one in (*self.given, *own.preconditions)}
+        checks = [replace(one.given(*self.given).check(), role=role) for role, one in scored]
+        return checks + [replace(one.check(), role="precondition") for one in needed.values()]
 
 
-@dataclass(frozen=True)
-class Result:
+def verdict_of(checks: Sequence[Check]) -> tuple[Verdict, str]:
+    """The verdict, and a sentence on why."""
+
+    def first(role: str, held: bool | None) -> Check | None:
+        return next((one for one in checks if one.role == role and one.held is held), None)
+
+    if failed := first("point", False):
+        return "not reproduced", f"The point fails: {failed}."
+    if unsettled := first("point", None):
+        return "inconclusive", f"We cannot tell, because {unsettled.doubt}."
+    if failed := first("detail", False):
+        return "partly", f"The point holds, and a detail fails: {failed}."
+    if unsettled := first("detail", None):
+        return "partly", f"The point holds, and a detail is open, because {unsettled.doubt}."
+    return "reproduced", f"Every criterion holds, and {checks[0]}."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Wording:
+    """All that is said of a claim before it is measured."""
+
+    id: str
+    chapter: str
+    statement: str
+    topic: str  # a few words, for a list in a sentence
+    paper: str  # the paper's own figure
+    departures: str  # how our test differs from the paper's
+    section: str = "Verdicts"  # the chapter's heading above the evidence
+    afterwards: str = ""  # any criterion or setting that was chosen with the judging runs in view
+    to_settle: str = ""  # what it would take, if the experiment cannot tell
+    ours: bool = False  # the book's own claim, whose `paper` is what we predicted
+    taught: bool = False  # it rests on a model that a curriculum led to regression
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result(Wording):
     """A claim with its verdict, as the scorecard and `grokking-book claims` show it."""
 
-    id: str
-    statement: str
-    paper: str
-    criterion: str
-    departures: str
-    chapter: str
     verdict: Verdict
-    value: str | None = None
-    control: str | None = None
-    checks: dict[str, bool] = field(default_factory=dict)
+    why: str
+    criteria: list[Check] = field(default_factory=list)
+    criterion: str = ""  # the criteria in words
+    value: str = ""  # their measures in words
+    control: str = ""
+    also: str = ""
     seeds: list[int] = field(default_factory=list)
-    runs: list[str] = field(default_factory=list)
-    section: str = "Verdicts"
-    ours: bool = False
-    source: str = "Others"  # the paper's title
     control_seeds: list[int] = field(default_factory=list)
+    runs: list[str] = field(default_factory=list)
+    source: str = "Others"  # the paper's title
+    authors: str = ""
+    setting: str = ""  # of all that paper's claims
+
+    @property
+    def label(self) -> str:
+        """The verdict as it is shown."""
+        word = AS_PREDICTED.get(self.verdict, self.verdict) if self.ours else self.verdict
+        return f"{word}, with teaching" if self.taught and self.criteria else word
 
 
-@dataclass(frozen=True)
-class Claim(Generic[Evidence]):
-    id: str
-    statement: str
-    paper: str  # the paper's own figure
-    criteria: Sequence[str]  # the essential one first
-    departures: str  # how our test differs from the paper's
-    chapter: str
+@dataclass(frozen=True, kw_only=True)
+class Claim(Wording, Generic[Evidence]):
     measure: Callable[[Evidence], Finding]
-    section: str = "Verdicts"  # the chapter's heading above the evidence
-    ours: bool = False  # the book's own claim, whose `paper` is what we predicted
 
     def unjudged(self, reason: str) -> Result:
-        return Result(
-            self.id,
-            self.statement,
-            self.paper,
-            "; ".join(self.criteria),
-            self.departures,
-            self.chapter,
-            "not run",
-            reason,
-            section=self.section,
-            ours=self.ours,
-        )
+        wording = {name: getattr(self, name) for name in Wording.__annotations__}
+        return Result(**wording, verdict="not run", why=reason, value=reason)
 
     def judge(self, evidence: Evidence) -> Result:
         try:
             found = self.measure(evidence)
         except NotRun as reason:
             return self.unjudged(str(reason))
+        checks = found.checks()
+        verdict, why = verdict_of(checks)
+        scored = [one for one in checks if one.role != "precondition"]
         return replace(
-            self.unjudged(""),
-            verdict=found.verdict,
-            value=found.value,
+            self.unjudged(why),
+            verdict=verdict,
+            criteria=checks,
+            criterion="; ".join(f"{one.text} is {one.needs}" for one in scored),
+            value="; ".join(f"{one.text} is {one.measured}" for one in scored),
             control=found.control,
-            checks=dict(zip(self.criteria, found.met, strict=True)),
+            also=found.also,
+            to_settle=self.to_settle if any(one.held is None for one in scored) else "",
             seeds=sorted({*(run.config.seed for run in found.runs), *found.records.values()}),
-            runs=[*dict.fromkeys(run.config.key for run in (*found.runs, *found.controls)), *found.records],
             control_seeds=sorted({run.config.seed for run in found.controls}),
+            runs=[*dict.fromkeys(run.config.key for run in (*found.runs, *found.controls)), *found.records],
         )
 
 
-def claim(
-    id: str,
-    chapter: str,
-    statement: str,
-    *,
-    paper: str,
-    criteria: Sequence[str],
-    departures: str,
-    section: str = "Verdicts",
-    ours: bool = False,
-) -> Callable[[Callable[[Evidence], Finding]], Claim[Evidence]]:
-    """Decorate the function that measures a claim, so that its words and its test stand together."""
-    return lambda measure: Claim(id, statement, paper, criteria, departures, chapter, measure, section, ours)
-
-
 def claims_of(chapter: str, **usual: Any) -> Callable[..., Callable[[Callable[[Any], Finding]], Claim[Any]]]:
-    """`claim` for one chapter. `usual` gives the keywords that a claim leaves out, such as its departures."""
-    return lambda id, statement, **own: claim(id, chapter, statement, **usual | own)
+    """A decorator for the functions that measure a chapter's claims, so that words and test stand together.
+
+    It takes an id, a statement and the rest of a `Wording`. `usual` gives what a claim leaves out.
+    """
+
+    def claim(id: str, statement: str, **own: Any) -> Callable[[Callable[[Any], Finding]], Claim[Any]]:
+        return lambda measure: Claim(id=id, statement=statement, measure=measure, **{"chapter": chapter} | usual | own)
+
+    return claim
 
 
 def gather(*modules: ModuleType) -> dict[str, Claim[Any]]:

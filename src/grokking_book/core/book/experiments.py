@@ -16,6 +16,7 @@ from ..store import Keep
 from ..store.run import Run
 
 Value = TypeVar("Value")
+FRESH = 10  # the first seed that no criterion was written in view of
 
 
 class Parameters(Settings):
@@ -80,6 +81,7 @@ class Model:
     seeds: int = 1  # how many ship, from seed 0 on
     ships: Keep = "metrics"  # what of the first seed's run
     others: Keep | None = None  # what of the other seeds', if less
+    judges: int = 0  # how many seeds from `FRESH` judge its claims, if their criteria were written with others in view
     keeps: tuple[str, ...] = ()  # the settings that make the role what it is, whatever the reader changes
     label: str = ""  # in figures, if not the role's name
     adapt: Callable[[Any, dict[str, Any]], dict[str, Any]] | None = None  # from its config and the reader's changes
@@ -87,7 +89,12 @@ class Model:
 
     def needs(self, first: bool) -> Keep:
         """What a chapter reads of the first seed's run, or of another's."""
-        return "last" if (self.ships if first else self.others or self.ships) in ("last", "weights") else "metrics"
+        kept = self.ships if first else self.others or self.ships
+        return "last" if kept == "weights" else kept
+
+    def fresh_seeds(self) -> list[tuple[JobConfig, Keep]]:
+        keep: Keep = "metrics" if self.ships == "metrics" else "measurements"
+        return [(self.book.set(seed=FRESH + n), keep) for n in range(self.judges)]
 
     def like(self, change: Callable[[Any], JobConfig], **options: Any) -> "Model":
         """Another role, which differs from this one in the same way at every scale."""
@@ -106,6 +113,7 @@ class Series:
     of: str  # the model's role
     vary: Callable[[Any, Any], Mapping[Any, JobConfig]]  # from its config and the reader's parameters to each point's
     seeds: int | Mapping[Any, int] = 1  # at every point, or at those that have more than one
+    first_seed: int = 0  # of the book's own runs
 
     def seeds_at(self, point: Any) -> int:
         return self.seeds if isinstance(self.seeds, int) else self.seeds.get(point, 1)

@@ -11,9 +11,16 @@ def percent(values: Any) -> str:
     return ", ".join("n/a" if np.isnan(value) else f"{value:.0%}" for value in np.asarray(values, dtype=float).ravel())
 
 
+def points(values: Any) -> str:
+    """A difference between two shares, in percentage points."""
+    return f"{number(100 * np.asarray(values, dtype=float), 1, 'n/a')} points"
+
+
 def number(values: Any, digits: int = 0, otherwise: str = "never") -> str:
     """One number or several. Semicolons part them when they could hold commas."""
-    shown = [f"{value:,.{digits}f}" if np.isfinite(value) else otherwise for value in np.asarray(values, float).ravel()]
+    shown = [
+        f"{value:z,.{digits}f}" if np.isfinite(value) else otherwise for value in np.asarray(values, float).ravel()
+    ]
     return ("; " if any("," in text for text in shown) else ", ").join(shown)
 
 
@@ -31,7 +38,7 @@ def spread(values: Any, form: Callable[[Any], str] = percent) -> str:
     if not len(finite):
         return "none"
     low, high = form(finite.min()), form(finite.max())
-    shown = high if low == high else f"{low.removesuffix('%')} to {high}"
+    shown = high if low == high else f"{low.removesuffix('%').removesuffix(' points')} to {high}"
     return shown if len(finite) == len(every) else f"{shown} (in {len(finite)} of {len(every)} runs)"
 
 

@@ -15,9 +15,8 @@ from ..store.jobs import Job
 from ..store.own import UnimportedConfig
 from ..store.run import Run
 from .claims import Claim, NotRun, Result
-from .experiments import Model, Parameters, Series, number_of
-
-SEEDS = 3  # that judge a claim
+from .criteria import SEEDS
+from .experiments import FRESH, Model, Parameters, Series, number_of
 
 
 class Study:
@@ -28,6 +27,8 @@ class Study:
     """
 
     title: ClassVar[str] = "Others"  #: the paper's, on the scorecard
+    authors: ClassVar[str] = ""  #: such as "He et al.", whose first word `grokking-book claims` takes
+    setting: ClassVar[str] = "small models"  #: what its claims are judged with, to follow "With"
     experiments: ClassVar[Mapping[str, Model | Series]] = {}
     settings: ClassVar[tuple[str, ...]] = ()  #: those of the runs that a reader can change; None keeps the scale's
     parameters: ClassVar[type[Parameters]] = Parameters  #: all else that a reader can give
@@ -100,7 +101,7 @@ class Study:
         if not isinstance(series, Series):
             raise unknown("series", name, [known for known in self.experiments if known not in self.models])
         found: dict[Any, list[JobConfig]] = {}
-        for index, seed in enumerate(self.seeds):
+        for index, seed in enumerate(seed + series.first_seed * self.as_shipped for seed in self.seeds):
             for point, config in series.vary(self.config(series.of).set(seed=seed), self.given).items():
                 if self.given.n_seeds or index < series.seeds_at(point):
                     found.setdefault(point, []).append(config)
@@ -108,14 +109,17 @@ class Study:
 
     def runs(self, configs: Iterable[JobConfig], weights: bool = False) -> list[Any]:
         """The results of some configs. Several that must be made share the cores, after one estimate for all."""
-        jobs = [Job.of(config) for config in configs]
-        missing = self._missing((job, "last" if weights else "metrics") for job in jobs)
+        return self._get([(config, "last" if weights else "metrics") for config in configs])
+
+    def _get(self, wanted: list[tuple[JobConfig, Keep]]) -> list[Any]:
+        jobs = [(Job.of(config), needs) for config, needs in wanted]
+        missing = self._missing(jobs)
         if missing and not self.train:
             raise NotRun(f"{len(missing)} of the runs that it needs are not stored.")
         if missing:
             self._announce()
             make_all(missing, self.given.device, self.given.fresh, self._results)
-        return [self._results[job.config.key] for job in jobs]
+        return [self._results[job.config.key] for job, _ in jobs]
 
     def _missing(self, wanted: Iterable[tuple[Job[Any, Any], Keep]]) -> list[Job[Any, Any]]:
         """The jobs whose results are not at hand. With `fresh`, only what this study made counts."""
@@ -130,8 +134,6 @@ class Study:
 
     def _wanted(self, name: str) -> list[tuple[JobConfig, Keep]]:
         """The configs that one of the chapter's needs stands for, and how much it reads of each."""
-        if name.endswith("_further") and not self.as_shipped:
-            return []
         if name not in self.models:
             return [(config, "metrics") for seeds in self.configs(name).values() for config in seeds]
         model = self.models[name]
@@ -152,10 +154,9 @@ class Study:
             return [cast(Run, self.own)]
         return self.runs((self.config(role).set(seed=seed) for seed in self.seeds), weights)
 
-    def every_seed(self, role: str) -> list[Run]:
-        """A role's run for each seed, and with the shipped ones those of any further seeds that ship."""
-        further = self.series(f"{role}_further") if self.as_shipped and f"{role}_further" in self.experiments else {}
-        return self.seeded(role) + [runs[0] for runs in further.values()]
+    def judges(self, role: str) -> list[Run]:
+        """The runs of a role that judge its claims: in the book its fresh seeds, if it has any, and else the usual."""
+        return self._get((self.as_shipped and self.models[role].fresh_seeds()) or self._wanted(role))
 
     def single(self, role: str, weights: bool = False) -> Run:
         """A role's run for the first seed, or the reader's own."""
@@ -188,7 +189,8 @@ class Study:
     def judge(self, claims: Iterable[Claim[Self]]) -> list[Result]:
         """Each claim's verdict, on this study's runs."""
         reason = self.given.unjudged
-        return [replace(one.unjudged(reason) if reason else one.judge(self), source=self.title) for one in claims]
+        results = (one.unjudged(reason) if reason else one.judge(self) for one in claims)
+        return [replace(one, source=self.title, authors=self.authors, setting=self.setting) for one in results]
 
     @classmethod
     def shipped(cls) -> list[tuple[JobConfig, Keep]]:
@@ -197,6 +199,7 @@ class Study:
         for name, one in cls.experiments.items():
             if isinstance(one, Model):
                 found += [(one.book.set(seed=n), (n and one.others) or one.ships) for n in range(one.seeds)]
+                found += one.fresh_seeds()
             else:
                 found += study._wanted(name)
         return found

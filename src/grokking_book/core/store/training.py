@@ -18,7 +18,7 @@ from . import Keep, old_formats, user_runs
 from .files import read_notes, read_tensors, replace_folder, write_json, write_tensors
 from .jobs import Job
 from .own import behaves_as_noted, identified
-from .parents import check_fit, find_start, waiting_room, write_start
+from .parents import KEPT, check_fit, find_start, waiting_room, write_start
 from .recorder import Callback, Recorder
 from .run import CHECKPOINT, LOG, Run, is_finished, snapshot_path, task_notes
 
@@ -65,6 +65,8 @@ class Training(Job[RunConfig, Run], config=RunConfig):
     def __init__(self, config: RunConfig, callback: Callback | None = None) -> None:
         super().__init__(identified(config))
         self.callback = callback
+        if config.parent and config.parent.digest in KEPT:  # an earlier release may have stored one that does not fit
+            check_fit(config)
 
     @staticmethod
     def path(root: Path, key: str) -> Path:

@@ -1,4 +1,4 @@
-"""He et al.'s claims, G1 to G16. A criterion must hold on every seed that judges it."""
+"""He et al.'s claims, G1 to G16."""
 
 from ...core.book.claims import Claim, gather
 from ..study import Study

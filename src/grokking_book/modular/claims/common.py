@@ -5,11 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from ...core.book.criteria import Criterion, Measure
+from ...core.book.phrases import number
 from ...core.store.run import Run
+from ..phases import THRESHOLD
 from ..subject import Subject
 
 SMALL = "Our models are a small fraction of the paper's size, and are trained with Muon and an input curriculum."
-TAUGHT = "The deep model has p = 11, and is taught the tasks' directions one by one, which the paper's is not."
+TAUGHT = "Four blocks are led to regression by inputs on neighbouring lines, which the paper's model does without."
 
 
 def across(subjects: Sequence[Subject], measurement: str, *keys: Any) -> np.ndarray:
@@ -25,9 +28,20 @@ def unseen(subjects: Sequence[Subject], metric: str) -> np.ndarray:
     return across(subjects, "shots", "ood_test", metric)
 
 
-def generalise(subjects: Sequence[Subject]) -> bool:
-    """Whether all solve 75% of matchable queries on unseen tasks. Without that there is no mechanism to find."""
-    return bool((across(subjects, "shots", "ood_train", "matchable", -1) >= 0.75).all())
+def after(curves: np.ndarray, shots: int) -> np.ndarray:
+    """[seeds]: curves by shots at so many, or at the last if they are shorter."""
+    return curves[:, : shots + 1][:, -1]
+
+
+def generalise(subjects: Sequence[Subject]) -> Criterion:
+    """Without this there is no mechanism to find."""
+    text = f"accuracy on the matchable queries of unseen tasks ({subjects[0].name})"
+    return Measure(text, across(subjects, "shots", "ood_train", "matchable", -1)) >= THRESHOLD
+
+
+def blocks(layers: np.ndarray) -> str:
+    """Where something is, over the seeds: '2', or '3 or 4'."""
+    return " or ".join(number(layer + 1) for layer in np.unique(layers))
 
 
 def runs_of(*groups: Sequence[Subject]) -> list[Run]:

@@ -16,7 +16,7 @@ from .model import first_grokking, forward_pass, schedule
 from .phases import cell_curves, phase_diagram, task_lines, trade_off, transience
 from .shots import corruption, shot_curves, shots_at_step, shots_beside_oracles, shots_by_depth, training
 from .skills import ablation, attention_maps, neuron_gallery, query_grids, similarity, skill_curves
-from .task import answerable, batch, candidates, curriculum, directions, splits
+from .task import answerable, batch, candidates, curriculum, splits
 
 __all__ = [
     "LABELS",
@@ -31,7 +31,6 @@ __all__ = [
     "clock",
     "corruption",
     "curriculum",
-    "directions",
     "embedding_rings",
     "first_grokking",
     "forward_pass",

@@ -11,7 +11,7 @@ from ...core.book.phrases import percent
 from ...display.axes import accuracy_axis, heat_map, key, legend
 from ...display.figure import GREEN, INK, PURPLE, VERMILION, canvas, picture
 from ..arithmetic import line_of, pairs, tokens
-from ..skills import explained, groupings, neuron_images, solved_queries, unit_states, without_zeros
+from ..skills import GRID_SHOTS, explained, groupings, neuron_images, solved_queries, unit_states, without_zeros
 from ..subject import Subject
 from .common import COLOURS, LABELS, PALE, QUERIES, shots_axis, square
 
@@ -108,7 +108,7 @@ def neuron_gallery(subject: Subject) -> Figure:
 def similarity(subject: Subject) -> Figure:
     inputs = pairs(subject.p)
     order = torch.argsort(line_of(inputs, subject.p), stable=True)
-    states = unit_states(subject.model, subject.data)[:, order[inputs[order].all(1)][:MOST_QUERIES]]
+    states = unit_states(subject.model, subject.data.grid(GRID_SHOTS))[:, order[inputs[order].all(1)][:MOST_QUERIES]]
     figure, panels = canvas(1, len(states), 0.7 + min(2.8, 6.4 / len(states)), squeeze=False)
     for layer, axes in enumerate(panels[0]):
         image = axes.imshow(

@@ -51,18 +51,6 @@ def answerable(answered: Sequence[Tensor], context: Tensor, p: int) -> Figure:
     return figure
 
 
-@picture("The grid of all tasks (a, b) at several stages of the curriculum, with more directions open in each.")
-def directions(task: ModularTask, stages: Mapping[int, tuple[Tensor, Tensor]]) -> Figure:
-    """`stages` has the sampler's `task_weights` for each number of open directions."""
-    figure, panels = canvas(1, len(stages), 2.6, squeeze=False)
-    for axes, (count, (weights, is_new)) in zip(panels[0], stages.items(), strict=True):
-        layers = (task.id_tasks, task.id_tasks[weights > 0], task.id_tasks[is_new])
-        square(axes, sum(_counts(tasks, task.p) for tasks in layers), ["white", PALE, BLUE, GREEN], "ab")
-        axes.set_title(f"{count} directions")
-    key(figure, {"just opened": GREEN, "open": BLUE, "not yet open": PALE, "held out": "white"})
-    return figure
-
-
 @picture("Three grids: the training inputs, the training tasks, and a few tasks placed as corners of rectangles.")
 def splits(task: ModularTask) -> Figure:
     p = task.p

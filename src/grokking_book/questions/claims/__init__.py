@@ -1,4 +1,4 @@
-"""Our own claims, X1 onwards. A criterion must hold on every seed that judges it, unless it says otherwise."""
+"""Our own claims, X1 onwards."""
 
 from ...core.book.claims import Claim, gather
 from ..experiments import Study

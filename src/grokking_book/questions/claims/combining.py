@@ -1,62 +1,79 @@
 """A claim about how the four-block model combines its examples."""
 
-from typing import Any
-
 import numpy as np
 
 from ...core.book.claims import Finding, claims_of
-from ...core.book.phrases import percent, spread
-from ...core.book.study import Study
-from ...modular.claims.common import SMALL, TAUGHT, across
+from ...core.book.criteria import Criterion, Measure
+from ...core.book.phrases import percent, points, spread
+from ...modular.claims.common import SMALL, TAUGHT, across, runs_of, unseen
+from ...modular.study import Study
 from ...modular.subject import Subject
 
-claim = claims_of("04_skill_decomposition", ours=True)
+claim = claims_of("10_open_questions", ours=True, taught=True)
 
 
-def _best(models: list[Subject], clock: str, test: str) -> np.ndarray:
-    rows: list[list[dict[str, Any]]] = [model.measure("channels") for model in models]
-    return np.array([[row[test] for row in own if row["clock"] == clock] for own in rows], dtype=float).max(1)
+def tested(models: list[Subject], test: str) -> np.ndarray:
+    """[seeds]: one of `combining.interventions`."""
+    return across(models, "combining", "interventions", test)
+
+
+def _follow_tables(models: list[Subject], which: str) -> list[Criterion]:
+    circuits, intact = [model.measure("combining")["circuit"] for model in models], tested(models, "intact")
+    explained = [min(one["explained"][head] for head in one["heads"]) for one in circuits]
+    regresses = Measure(f"accuracy on unmatchable queries {which}", intact) >= 0.5
+    return [
+        (Measure(f"the share of two heads' scores that their tables explain {which}", explained) >= 0.9).given(
+            regresses
+        ),
+        (
+            Measure(f"the cost of attending by the tables alone {which}", intact - tested(models, "tables"), points)
+            < 0.05
+        ).given(regresses),
+    ]
 
 
 @claim(
-    "X7",
-    "The four-block model keeps a channel for each direction, and its examples vote among them.",
-    paper="Turning the clock of the task's own channel steers the answer, and a written vote gives the model's "
-    "answers, errors included. The rival solves from two examples.",
-    criteria=[
-        "the model solves 75% of the unmatchable queries, and at some site turning its task's channel multiplies half "
-        "of its answers by the base",
-        "the written vote gives its answer on 90% of those queries, and on half of those that it gets wrong",
-        "unlike the rival, it gains ten points after two shots, and a tenth of its right answers survive a "
-        "wrong label at any one example",
-        "with two wrong labels, its accuracy is nearer to the vote's than to the rival's",
-    ],
-    departures="Channels are sought as linear clocks in the residual stream, and the best of eight sites counts. The "
-    f"first criterion had already failed on a trial seed. With true labels the vote is never wrong, so it can "
-    f"explain none of the model's errors. {TAUGHT} {SMALL}",
-    section="How does it combine them?",
+    "X8",
+    "Four blocks fetch two slopes z/x from lines that are fixed multiples of the query's, and extend them to its own.",
+    topic="the four-block circuit",
+    paper="A table of multiples tells where each head looks. A program with two such tables gives the model's answers, "
+    "right or wrong. The MLPs divide the two slopes, turn the ratio into a factor, and multiply.",
+    departures="The tables and the heads are found on training tasks, and tested on unseen ones, with eight examples "
+    "on different lines. The MLPs are tested on two pairs of multiples. The models with no walks have p = 11. "
+    f"{TAUGHT} {SMALL}",
+    section="A program in twenty lines",
 )
-def voting(study: Study) -> Finding:
-    """It reads only the role `deep`, so chapter 4's study can judge it too."""
-    runs = study.seeded("deep", weights=True)
-    models = [Subject("deep", run, study.given.device) for run in runs]
-    model, vote, pair = (across(models, "rivals", "accuracy", name) for name in ("model", "vote", "pair"))
-    agrees, errs = (across(models, "rivals", "agreement", name) for name in ("all", "errors"))
-    steady, turned = across(models, "rivals", "relied_on", "model", 0), _best(models, "channel", "turned")
-    by_shot = across(models, "shots", "ood_train", "unmatchable")
+def combining(study: Study) -> Finding:
+    deep, unwalked = study.judged("deep"), study.judged("small_unwalked")
+    solved, failed = (across(deep, "combining", "forecast", name) for name in ("solved", "failed"))
+    gap = np.nanmax(abs(across(deep, "combining", "forecast", "curve") - unseen(deep, "accuracy")), 1)
+    ratio, product = (across(deep, "adding", f"without the {name}", 1) for name in ("ratio", "product"))
+    carried = across(deep, "adding", "swapped, their answer", -2)
+    tests = {
+        "no rule, program": "the share of answers that the program gives too, on prompts that no rule fits",
+        "planted, as predicted": "the share that a wrong label on one fetched example moves as the program predicts",
+        "all others wrong": "accuracy with wrong labels on every example but the fetched two",
+    }
     return Finding(
-        f"A probe reads the channel on {spread(_best(models, 'channel', 'read'))} of the prompts, and turning it "
-        f"steers {spread(turned)} of the answers. The vote gives {spread(agrees)} of the model's answers, and "
-        f"{spread(errs)} of its wrong ones. Accuracy is {spread(by_shot[:, 2])} at two shots and {spread(model[:, 0])} "
-        f"at the last, and {spread(steady)} of the right answers rest on no one example. With two wrong labels the "
-        f"model solves {spread(model[:, 2])}, the rival {percent(pair[0, 2])} and the vote {spread(vote[:, 2])}.",
-        f"The same method reads the slope z/x on {spread(_best(models, 'slope', 'read'))} of the prompts, and steers "
-        f"{spread(_best(models, 'slope', 'turned'))} of the answers.",
+        _follow_tables(deep, "at p = 29"),
         [
-            (model[:, 0] >= 0.75) & (turned >= 0.5),
-            (agrees >= 0.9) & ~(errs < 0.5),  # a model with no errors has none to disagree on
-            (model[:, 0] >= by_shot[:, 2] + 0.1) & (steady >= 0.1),
-            abs(model - vote)[:, 2] < abs(model - pair)[:, 2],
+            *(Measure(text, tested(deep, test)) >= 0.5 for test, text in tests.items()),
+            Measure("the lead in accuracy of queries whose lines say that they can be solved", solved - failed, points)
+            >= 0.5,
+            Measure("the worst error in the curve by shots that those lines predict", gap, points) <= 0.1,
+            Measure(
+                "the cost of removing the slopes' ratio after the next MLP, less that of their product",
+                product - ratio,
+                points,
+            )
+            >= 0.5,
+            Measure("the share of another pair's answers that the ratio's part carries, before the last MLP", carried)
+            >= 0.5,
+            *_follow_tables(unwalked, "with no walks"),
         ],
-        runs,
+        control=f"With each table moved to the next line, the program gives {spread(tested(deep, 'no rule, other tables'))} "
+        f"of the answers, and the model solves {spread(tested(deep, 'other tables'))}. With one fetched label wrong it "
+        f"solves {spread(tested(deep, 'one fetched wrong'))}. Chance: {percent(1 / deep[0].p)}.",
+        also=f"With no walks, the program gives {spread(tested(unwalked, 'no rule, program'))} of the answers.",
+        runs=runs_of(deep, unwalked),
     )

@@ -1,4 +1,4 @@
-"""Wang et al.'s claims, R1 to R15. A criterion must hold on every seed that judges it."""
+"""Wang et al.'s claims, R1 to R15."""
 
 from ...core.book.claims import Claim, gather
 from ..experiments import Study

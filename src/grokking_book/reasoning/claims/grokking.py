@@ -1,61 +1,62 @@
 """Claims about whether and when the two tasks are learned."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from ...core.book.claims import Finding, claims_of, final
+from ...core.book.claims import Finding, claims_of, final, until_the_end
+from ...core.book.criteria import Measure
 from ...core.book.phrases import factor, percent, spread, when
+from ...core.store.run import Run
 from ..curves import FITTED, baselines, delay, fit_index, ood_peak, reaches
 from ..experiments import Study
-from .common import ORDER, SMALL, generalise
+from .common import NEAR_ZERO, ORDER, SMALL, generalise
 
 DELAY = 5
-NEAR_ZERO = 0.05
 claim = claims_of("06_implicit_reasoning", departures=SMALL)
+
+
+def _delay(runs: Sequence[Run], split: str, name: str) -> Measure:
+    fitted, learned = (until_the_end([reaches(run, one) for run in runs], runs) for one in ("train", split))
+    return Measure(f"the {name} test's time to 95%, over training's", learned / fitted, factor)
 
 
 @claim(
     "R1",
     "Composition is learned only by grokking, long after the training data is fitted.",
+    topic="the grokking of composition",
     paper="The ID test is at 9% when training saturates, and near perfect about 50 times later.",
-    criteria=[
-        "the ID test reaches 95% at least five times later than training does",
-        "it is below 25% when training gets there",
-    ],
     section="How long is the wait?",
 )
 def composition_groks(study: Study) -> Finding:
-    runs, adamw = study.seeded("composition"), study.single("adamw")
-    delays = np.array([delay(run) for run in runs])
-    early = np.array([run.curve("id_test")[fit_index(run)] for run in runs])
+    runs, adamw = study.judges("composition"), study.single("adamw")
+    early = [run.curve("id_test")[fit_index(run)] for run in runs]
     return Finding(
-        f"Training reaches 95% {when([reaches(run, 'train') for run in runs])}, with the ID test at "
-        f"{spread(early)}. The delay, or how many times later the ID test gets there, is {factor(delays)}.",
-        f"With AdamW the delay is {factor(delay(adamw))}, and the ID test ends at {spread(final([adamw], 'id_test'))}.",
-        [delays >= DELAY, early < 0.25],
+        [_delay(runs, "id_test", "ID") >= DELAY],
+        [Measure("its accuracy when training reaches 95%", early) < 0.25],
+        [generalise(runs)],
+        f"With AdamW, on one seed, that ratio is {factor(delay(adamw))}.",
+        f"Training reaches 95% {when([reaches(run, 'train') for run in runs])}.",
         runs,
-        controls=[adamw],
+        [adamw],
     )
 
 
 @claim(
     "R2",
-    "Composition never generalises to OOD facts.",
+    "Composition does not generalise to OOD facts.",
+    topic="its failure out of distribution",
     paper="Near zero, even after 2 million steps.",
-    criteria=[
-        "the ID test ends at 95%, and the OOD test below 5%",
-        "the OOD test stays below 5% from the moment that training is fitted",
-    ],
     section="Where it breaks: facts that were never used",
 )
 def no_ood_composition(study: Study) -> Finding:
-    runs = study.seeded("composition")
-    last, peak = final(runs, "ood_test"), np.array([ood_peak(run) for run in runs])
+    runs = study.judges("composition")
     return Finding(
-        f"The OOD test ends at {spread(last)}, after a peak of {spread(peak)}.",
-        f"Its atomic facts are at {spread(final(runs, 'ood_atomic'))} and the ID test at "
-        f"{spread(final(runs, 'id_test'))}. "
+        [Measure("the last accuracy on the OOD test", final(runs, "ood_test")) < NEAR_ZERO],
+        [Measure("its peak once training is fitted", [ood_peak(run) for run in runs]) < NEAR_ZERO],
+        [generalise(runs), Measure("accuracy on the OOD facts themselves", final(runs, "ood_atomic")) >= FITTED],
         f"The best constant answer scores {percent(baselines(runs[0], 'ood_test')[1])}.",
-        [generalise(runs) and (last < NEAR_ZERO).all(), peak < NEAR_ZERO],
+        f"Our runs last {runs[0].config.train.steps:,} steps, and say nothing of longer ones.",
         runs,
     )
 
@@ -63,26 +64,22 @@ def no_ood_composition(study: Study) -> Finding:
 @claim(
     "R10",
     "Comparison generalises to ID and to OOD facts.",
+    topic="comparison's success out of distribution",
     paper="Training is fitted by 10,000 steps, and both tests reach about 100% at 350,000.",
-    criteria=[
-        "the ID and OOD tests both end at 95% or more",
-        "the OOD test reaches 95% at least five times later than training does",
-        "both tests end at 95% with atomic facts in the paper's word order too",
-    ],
     departures=f"{ORDER} {SMALL}",
+    to_settle="Runs in the paper's word order that are long enough to learn the ID test.",
     section="Comparison reaches every fact",
 )
 def comparison_groks(study: Study) -> Finding:
-    runs, theirs = study.seeded("comparison"), study.single("entity_first")
-    control = [theirs.metrics[split] for split in ("id_test", "ood_test")]
-    known, ood = final(runs, "id_test"), final(runs, "ood_test")
-    delays = np.array([delay(run, "ood_test") for run in runs])
+    runs, theirs = study.judges("comparison"), study.judges("entity_first")
+    learned = Measure("the ID test's accuracy in that order", final(theirs, "id_test")) >= FITTED
     return Finding(
-        f"ID ends at {spread(known)} and OOD at {spread(ood)}. "
-        f"The delay is {factor([delay(run) for run in runs])} for ID, and {factor(delays)} for OOD.",
-        f"In the paper's word order: ID {percent(control[0])} and OOD {percent(control[1])}. "
-        f"The best constant sign scores {percent(baselines(runs[0], 'ood_test')[1])}.",
-        [(known >= FITTED).all() and (ood >= FITTED).all(), delays >= DELAY, min(control) >= FITTED],
-        runs,
-        controls=[theirs],
+        [generalise(runs), Measure("that on the OOD test", final(runs, "ood_test")) >= FITTED],
+        [
+            _delay(runs, "ood_test", "OOD") >= DELAY,
+            (Measure("its accuracy in the paper's word order", final(theirs, "ood_test")) >= FITTED).given(learned),
+        ],
+        control=f"The best constant sign scores {percent(baselines(runs[0], 'ood_test')[1])}.",
+        also=f"Training ends at {spread(np.append(final(runs, 'train'), final(theirs, 'train')))}.",
+        runs=runs + theirs,
     )

@@ -1,28 +1,19 @@
 """Claims about what makes grokking come sooner."""
 
 from collections.abc import Mapping
-from itertools import pairwise
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
-from ...core.book.claims import Finding, NotRun, final
-from ...core.book.phrases import factor, in_turn, spread, when
-from ...core.book.study import SEEDS
-from ...core.store.run import Run
+from ...core.book.claims import Finding, NotRun, final, runs_in, until_the_end
+from ...core.book.criteria import Measure
+from ...core.book.phrases import decimals, factor, in_turn, when
 from ..curves import FITTED, UNDER_WAY, Trend, arrivals, delay
 from ..experiments import Study
-from .common import ORDER, SMALL
-from .grokking import NEAR_ZERO, claim
+from .common import NEAR_ZERO, ORDER, SMALL
+from .grokking import claim
 
 POINTS = 3  # that make a trend
-SOONER = (
-    "the ID test reaches {:.0%} on every seed at three or more values of {}, and every seed at the largest value is a "
-    "fifth sooner than every seed at the smallest of those"
-)
-EVERY_STEP = "each increase makes the median seed sooner"
-AT_EACH_END = "the smallest and the largest value that get there each have three seeds"
-Times = Mapping[float, np.ndarray]
 
 
 def _trend(study: Study, role: str, setting: str) -> Trend:
@@ -31,142 +22,107 @@ def _trend(study: Study, role: str, setting: str) -> Trend:
     return study.series(f"{role} {setting}")
 
 
-def _runs(trend: Trend) -> list[Run]:
-    return [run for runs in trend.values() for run in runs]
+def _told(times: Mapping[float, np.ndarray], name: str, unit: str = "step") -> str:
+    return in_turn(f"{when(seeds, unit)} with {name} {value:g}" for value, seeds in times.items())
 
 
-def _arrived(times: Times) -> list[np.ndarray]:
-    """The points at which every seed gets there. A run that never does gives no time to compare."""
-    return [seeds for seeds in times.values() if np.isfinite(seeds).all()]
-
-
-def repeated(times: Times) -> bool:
-    """Whether both ends of a trend have enough seeds. Without them it is at most partly reproduced."""
-    arrived = _arrived(times)
-    return bool(arrived) and min(len(arrived[0]), len(arrived[-1])) >= SEEDS
-
-
-def _span(times: Times) -> float:
-    """How many times later the slowest of those points is than the quickest, by their median seeds."""
-    medians = [np.median(seeds) for seeds in _arrived(times)]
-    return max(medians) / min(medians) if medians else np.nan
-
-
-def _alike(times: Times) -> bool:
-    return len(_arrived(times)) == len(times) and _span(times) <= 1.5
-
-
-def _told(times: Times, name: str, unit: str = "step") -> str:
-    return in_turn(
-        f"{when(seeds, unit)} with {name.format(f'{value:g}')}{' (one seed)' * (len(seeds) == 1)}"
-        for value, seeds in times.items()
+def _sooner(trend: Trend, name: str, level: float) -> Finding:
+    arrived = arrivals(trend, "id_test", level)
+    times = np.array([until_the_end(arrived[value], runs) for value, runs in trend.items()])  # [values, seeds]
+    overall = f"the ID test's time to {level:.0%} at the least {name}, over that at the most"
+    return Finding(
+        [Measure(overall, times[0] / times[-1], decimals) >= 1.25],
+        [Measure("the least such ratio from one value to the next", (times[:-1] / times[1:]).min(0), decimals) > 1],
+        [Measure(f"the ID test's last accuracy at the most {name}", final(trend[max(trend)], "id_test")) >= level],
+        f"Training reaches {FITTED:.0%} {_told(arrivals(trend, 'train', FITTED), name)}.",
+        f"The ID test gets there {_told(arrived, name)}. A run that never does counts as doing so at its end.",
+        runs_in(trend),
     )
 
 
-def hastens(times: Times) -> list[bool]:
-    """Whether the times fall along a trend: overall, and at each step of it."""
-    arrived, medians = _arrived(times), [np.median(seeds) for seeds in times.values()]
-    overall = len(arrived) >= POINTS and times[max(times)].max() <= 0.8 * arrived[0].min()
-    return [overall, all(before > after for before, after in pairwise(medians))]
-
-
-def _sooner(trend: Trend, name: str, level: float, also: str = "", *held: Any) -> Finding:
-    times = arrivals(trend, "id_test", level)
-    return Finding(
-        f"The ID test reaches {level:.0%} {_told(times, name)}. {also}".strip(),
-        f"Training reaches {FITTED:.0%} {_told(arrivals(trend, 'train', FITTED), name)}.",
-        [*hastens(times), repeated(times), *held],
-        _runs(trend),
+def _no_ood(trend: Trend) -> Measure:
+    return Measure(
+        "the highest last accuracy on the OOD test", np.max([final(runs, "ood_test") for runs in trend.values()], 0)
     )
 
 
 @claim(
     "R3",
     "More inferred facts for each atomic fact (φ) make composition grok sooner.",
+    topic="its speeding by more inferred facts",
     paper="So from φ = 3.6 to 18, where the ID test is at 97% before training saturates.",
-    criteria=[
-        SOONER.format(UNDER_WAY, "φ"),
-        EVERY_STEP,
-        AT_EACH_END,
-        "at the largest φ the delay is under 2 on every seed",
-    ],
-    departures=f"Our world cannot supply φ = 18. {SMALL}",
-    section="More data, or better data?",
+    departures=f"Our world cannot supply φ = 18, so the wait's vanishing there is untested. {SMALL}",
+    section="What shortens the wait?",
 )
 def phi_composition(study: Study) -> Finding:
     trend = _trend(study, "composition", "phi")
-    last = np.array([delay(run) for run in trend[max(trend)]])
-    return _sooner(trend, "φ = {}", UNDER_WAY, f"At the largest φ the delay is {factor(last)}.", last < 2)
+    found, last = _sooner(trend, "φ", UNDER_WAY), [delay(run) for run in trend[max(trend)]]
+    return replace(found, also=f"{found.also} At the most φ it reaches 95% {factor(last)} times as late as training.")
 
 
 @claim(
     "R4",
     "At a fixed φ, the amount of data hardly matters.",
+    topic="its indifference to the size of the world",
     paper="More entities change neither the gap between training and test, in epochs, nor the OOD failure.",
-    criteria=[
-        "in every world the ID test reaches 75% and OOD ends below 5% on every seed, "
-        "and the median seeds get there within a factor of 1.5 in epochs",
-        "that factor is smaller than the one between the values of φ that get there",
-        AT_EACH_END,
-        "the median seeds' delays are within a factor of 1.5 too",
-    ],
     departures=f"One model size for every world, at our usual φ. The largest is only twice the smallest. {SMALL}",
-    section="More data, or better data?",
+    section="What shortens the wait?",
 )
 def data_size(study: Study) -> Finding:
     sizes, phis = _trend(study, "composition", "n_entities"), _trend(study, "composition", "phi")
-    by_size, by_phi = (arrivals(trend, "id_test", UNDER_WAY, in_epochs=True) for trend in (sizes, phis))
-    ood = final(_runs(sizes), "ood_test")
-    delays = {size: np.array([delay(run) for run in runs]) for size, runs in sizes.items()}
+    fitted, learned = (arrivals(sizes, split, UNDER_WAY, in_epochs=True) for split in ("train", "id_test"))
+    arrive = np.array([final(runs, "id_test") for runs in sizes.values()]).min(0)
+    with np.errstate(invalid="ignore"):  # runs that never arrive fail the precondition
+        gaps = np.array([learned[size] - fitted[size] for size in sizes])
+        widest = gaps.max(0) / gaps.min(0)
     return Finding(
-        f"The ID test reaches 75% {_told(by_size, '{} entities', 'epoch')}. The factor between them is "
-        f"{factor(_span(by_size))}. OOD ends at {spread(ood)}. The delay is {factor(delays[min(delays)])} in the "
-        f"smallest world and {factor(delays[max(delays)])} in the largest. Training passes 75% "
-        f"{when(np.concatenate([*arrivals(sizes, 'train', UNDER_WAY, in_epochs=True).values()]), 'epoch')}.",
-        f"It gets there {_told(by_phi, 'φ = {}', 'epoch')}. That factor is {factor(_span(by_phi))}.",
         [
-            _alike(by_size) and (ood < NEAR_ZERO).all(),
-            _span(by_size) < _span(by_phi),
-            repeated(by_size),
-            _alike(delays),
+            Measure(
+                "the widest gap in epochs from training's 75% to the ID test's, over the narrowest", widest, decimals
+            )
+            <= 1.5
         ],
-        _runs(sizes),
-        controls=_runs(phis),
+        [_no_ood(sizes) < NEAR_ZERO],
+        [Measure("the lowest last accuracy on the ID test", arrive) >= UNDER_WAY],
+        f"The ID test gets there {_told(arrivals(phis, 'id_test', UNDER_WAY, in_epochs=True), 'φ', 'epoch')}.",
+        f"By the number of entities, it does so {_told(learned, 'size', 'epoch')}.",
+        runs_in(sizes),
+        runs_in(phis),
     )
 
 
 @claim(
     "R8",
     "More weight decay makes composition grok sooner.",
+    topic="its speeding by weight decay",
     paper="Shown at φ = 9, in an appendix.",
-    criteria=[SOONER.format(UNDER_WAY, "weight decay"), EVERY_STEP, AT_EACH_END],
-    section="Why does the wait end?",
+    section="What shortens the wait?",
 )
 def weight_decay(study: Study) -> Finding:
-    return _sooner(_trend(study, "composition", "weight_decay"), "weight decay {}", UNDER_WAY)
+    return _sooner(_trend(study, "composition", "weight_decay"), "weight decay", UNDER_WAY)
 
 
 @claim(
     "R12",
     "A higher φ also speeds up comparison.",
+    topic="comparison's speeding by more inferred facts",
     paper="So from φ = 3.6 to 12.6.",
-    criteria=[SOONER.format(FITTED, "φ"), EVERY_STEP, AT_EACH_END],
     departures=f"{ORDER} {SMALL}",
-    section="Why does the wait end?",
+    section="What shortens the wait?",
 )
 def phi_comparison(study: Study) -> Finding:
-    return _sooner(_trend(study, "comparison", "phi"), "φ = {}", FITTED)
+    return _sooner(_trend(study, "comparison", "phi"), "φ", FITTED)
 
 
 @claim(
     "R13",
     "Larger models need fewer steps, and otherwise behave alike.",
+    topic="quicker grokking in larger models",
     paper="Shown for composition, in an appendix.",
-    criteria=[SOONER.format(UNDER_WAY, "the width"), EVERY_STEP, AT_EACH_END, "OOD ends below 5% at every width"],
     departures=f"Only the width changes. {SMALL}",
-    section="Why does the wait end?",
+    section="What shortens the wait?",
 )
 def model_size(study: Study) -> Finding:
     trend = _trend(study, "composition", "width")
-    ood = final(_runs(trend), "ood_test")
-    return _sooner(trend, "width {}", UNDER_WAY, f"OOD ends at {spread(ood)}.", ood < NEAR_ZERO)
+    found = _sooner(trend, "width", UNDER_WAY)
+    return replace(found, details=[*found.details, _no_ood(trend) < NEAR_ZERO])

@@ -2,89 +2,82 @@
 
 import numpy as np
 
-from ...core.book.claims import Finding, final
-from ...core.book.phrases import percent, spread, when
-from ..curves import UNDER_WAY, baselines, half_way, reaches, split_layer
+from ...core.book.claims import Finding, final, until_the_end
+from ...core.book.criteria import Measure
+from ...core.book.phrases import factor, percent, points, spread
+from ..curves import FITTED, UNDER_WAY, baselines, half_way, reaches, split_layer
 from ..experiments import Study
-from .common import ONE_SEED, ORDER, SMALL, generalise
+from .common import ORDER, SMALL, generalise
 from .grokking import claim
 
 
 @claim(
     "R9",
     "Sharing blocks between the lower and upper layers gives OOD composition.",
-    paper="It appears at φ = 12.6, far later than ID generalisation.",
-    criteria=[
-        "with shared blocks every seed learns the ID test, and its OOD ends 20 points above every unshared control",
-        "OOD reaches half of its final accuracy after the ID test does, on every seed",
-        "OOD ends at 70% or more on every seed",
-    ],
+    topic="OOD composition with shared blocks",
+    paper="It appears at φ = 12.6, far later than ID generalisation, and reaches about 70% as we recall the figure.",
     departures="Two blocks used four times, where the paper uses four twice, in a world with few entities and many "
     f"relations, and with more weight decay. {SMALL}",
-    section="Does sharing blocks help?",
+    afterwards="This setting was chosen after a sparser world with two passes had reached only 27%.",
+    chapter="07_reasoning_circuits",
+    section="The cure: share the blocks",
 )
 def sharing(study: Study) -> Finding:
-    shared, unshared = study.seeded("shared"), study.seeded("unshared")
-    sparse = [study.single(role) for role in ("sparse_shared", "sparse_unshared")]
+    shared, unshared = study.judges("shared"), study.judges("unshared")
     ood, control = final(shared, "ood_test"), final(unshared, "ood_test")
     known, late = (np.array([half_way(run, split) for run in shared]) for split in ("id_test", "ood_test"))
     return Finding(
-        f"OOD ends at {spread(ood)}. It is half-way there {when(late)}, and the ID test {when(known)}.",
-        f"Unshared, with as many layers: {spread(control)}, with the ID test at {spread(final(unshared, 'id_test'))}. "
-        "In a sparser world with two passes, on one seed: {} shared and {} unshared.".format(
-            *map(percent, final(sparse, "ood_test"))
-        ),
-        [generalise(shared) and ood.min() >= control.max() + 0.2, late > known, ood >= 0.7],
-        shared,
-        controls=[*unshared, *sparse],
+        [Measure("the lead on the OOD test over the best unshared model", ood - control.max(), points) >= 0.2],
+        [
+            Measure("the OOD test's time to half its last accuracy, over the ID test's", late / known, factor) > 1,
+            Measure("its last accuracy", ood) >= 0.7,
+        ],
+        [generalise(shared)],
+        f"Unshared, with as many layers: {spread(control)}, with the ID test at {spread(final(unshared, 'id_test'))}.",
+        runs=shared,
+        controls=unshared,
     )
 
 
 @claim(
     "R14",
     "Two-token names delay composition, but do not prevent it.",
+    topic="composition with names of two tokens",
     paper="So at φ = 12.6, where a probe also reads the bridge's second token at r1.",
-    criteria=[
-        "with two-token names the ID test ends at 95% or more, "
-        "and reaches 75% later than with one-token names at the same φ",
-        "a probe reads the bridge's second token at r1, in the split layer, at 90%",
-    ],
-    departures=ONE_SEED,
-    section="Names of two tokens",
+    afterwards="The runs were lengthened after seed 0 had fallen short.",
 )
 def two_tokens(study: Study) -> Finding:
-    two, one = study.single("names", weights=True), study.single("one_token")
-    late, early = (reaches(run, "id_test", UNDER_WAY) for run in (two, one))
-    read, shuffled = (two.measurement("name_probe")[name][split_layer(two)] for name in ("true", "shuffled"))
+    two, one = study.judges("names"), study.judges("one_token")
+    late, early = (until_the_end([reaches(run, "id_test", UNDER_WAY) for run in runs], runs) for runs in (two, one))
+    read, shuffled = (
+        [run.measurement("name_probe")[labels][split_layer(run)] for run in two] for labels in ("true", "shuffled")
+    )
     return Finding(
-        f"The ID test ends at {percent(final([two], 'id_test'))}, and reaches 75% {when(late)}. "
-        f"The probe reads {percent(read)}.",
-        f"One-token names get there {when(early)}. With shuffled labels the probe reads {percent(shuffled)}.",
-        [generalise([two]) and np.isfinite(late) and late > early, read >= 0.9],
-        [two],
-        controls=[one],
+        [generalise(two), Measure("its time to 75%, over that with one-token names", late / early, factor) > 1],
+        [Measure("a probe of the bridge's second token at r1", read) >= 0.9],
+        [Measure("the ID test's last accuracy with one-token names", final(one, "id_test")) >= FITTED],
+        f"With shuffled labels the probe reads {spread(shuffled)}.",
+        runs=two + one,
     )
 
 
 @claim(
     "R15",
     "A grokked model solves comparisons that need a search through its knowledge.",
+    topic="comparisons that need a search",
     paper="It is near perfect, and recovers most of the values that it was never told. Prompted LLMs are near chance.",
-    criteria=[
-        "it answers two thirds of the hard queries, which is twice chance",
-        "it answers 95% of them",
-        "it states half of the OOD values correctly",
-    ],
-    departures=f"The LLMs are not rerun. {ORDER} {ONE_SEED}",
-    section="A problem that needs a search",
+    departures=f"The LLMs are not rerun. {ORDER} {SMALL}",
 )
 def complex_reasoning(study: Study) -> Finding:
-    run = study.single("complex")
-    hard, values = run.curve("hard"), run.curve("ood_atomic")
+    runs = study.judges("complex")
     return Finding(
-        f"It answers {spread(hard[-1])} of the hard queries, and states {percent(values[-1])} of the OOD values.",
-        f"The best constant sign: {percent(baselines(run, 'hard')[1])}. "
-        f"A guessed value: {percent(1 / run.config.flat()['n_values'])}.",
-        [hard[-1] >= 2 / 3, hard[-1] >= 0.95, values[-1] >= 0.5],
-        [run],
+        [Measure("accuracy on the hard queries", final(runs, "hard")) >= 2 / 3],
+        [
+            Measure("that accuracy", final(runs, "hard")) >= 0.95,
+            Measure("accuracy on the values that it was never told", final(runs, "ood_atomic")) >= 0.5,
+        ],
+        [Measure("accuracy on the training set", final(runs, "train")) >= FITTED],
+        f"The best constant sign: {percent(baselines(runs[0], 'hard')[1])}. "
+        f"A guessed value: {percent(1 / runs[0].config.flat()['n_values'])}.",
+        runs=runs,
     )
