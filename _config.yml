@@ -23,18 +23,18 @@ sphinx:
       - sphinx.ext.intersphinx
       - sphinx_design
       - sphinx_book_theme
-      - sphinxcontrib.bibtex
       - sphinx-mathjax-offline
       - sphinx.ext.autodoc
       - dotted_search
       - front_page
     html_static_path: [book/_static]
     html_css_files: [book.css, lesson.css, narrow.css]
-    html_js_files: [narrow.js, search.js]
+    html_js_files: [narrow.js, print.js, search.js]
     html_context:
       default_mode: auto  # light or dark, as the reader's system is
     html_theme_options:
       navbar_persistent: []  # otherwise the menu does not open on a phone
+    highlight_language: none  # a block with no language is a command or an output
     myst_heading_anchors: 3
     nb_render_markdown_format: myst  # so that tables in outputs are rendered
     nb_merge_streams: true
@@ -52,4 +52,3 @@ repository:
   branch: main
 launch_buttons:
   colab_url: ""  # written by `grokking-book stamp`
-bibtex_bibfiles: [book/references.bib]

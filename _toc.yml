@@ -23,6 +23,7 @@ parts:
   - caption: Beyond the papers
     chapters:
       - file: book/10_open_questions.ipynb
+      - file: book/small_questions.ipynb
       - file: book/in_common.ipynb
   - caption: Look up
     chapters:

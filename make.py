@@ -67,6 +67,7 @@ def test() -> None:
     lint()
     python(f"pytest {SIDE_BY_SIDE}")
     nbval = "--nbval --nbval-current-env --nbval-sanitize-with tests/book/pictures.cfg -p no:cacheprovider"
+    os.environ["GROKKING_BOOK_CHECKING"] = "1"  # so that the chapters check their prose and their solutions
     python(f"pytest {nbval} {SIDE_BY_SIDE} --dist loadfile", *sorted(map(str, Path("book").glob("*.ipynb"))))
     site()
     python("pytest -m site")

@@ -9,18 +9,20 @@
 # %% [markdown]
 # # Scorecard
 #
-# Which of the papers' findings hold at our size? Here is every claim that the book tests. Code computes each verdict from the stored runs, and `grokking-book claims` prints the same. Pick a claim to see its card, which links to the evidence in a chapter.
+# Which of the papers' findings hold at our size? Code computes each verdict below from the stored runs, and `grokking-book claims` prints the same. Pick a claim to see its card.
 #
-# A claim has a list of criteria. The first is its point, and the others are details. Each must hold on every seed, unless it says otherwise.
+# <details><summary>How a verdict is given</summary>
 #
-# - **✓ reproduced:** all of them hold.
-# - **◐ partly:** the point holds, and a detail does not.
-# - **✗ not reproduced:** the point does not hold.
-# - **○ not run:** the runs that it needs are not stored.
+# A claim has a *point* and some *details*. Each is one measure against one threshold, and holds if it holds on most of at least three [seeds](glossary.md#seed). For a pretrained model, it must hold over the whole of a 95% interval. A *precondition* says on which seeds there is anything to test.
 #
-# Claims G, R and C are the [three papers'](bibliography.md). Those marked X are our own, and for them *reproduced* means that our prediction held.
+# - **✓ reproduced:** the point and the details hold.
+# - **◐ partly:** the point holds, and a detail fails or cannot be tested.
+# - **? inconclusive:** our experiment cannot tell, and the card says why.
+# - **✗ not reproduced:** the test is fair, and the point fails.
 #
-# A verdict is about our small models. A claim that fails here may still be true at the paper's scale. The claims are in our words. We know some of He et al.'s only from their figures, code and replies to reviewers, and their threshold for a phase only from memory.
+# Claims G, R and C are those of [He et al.](bibliography.md#he-et-al-2024), [Wang et al.](bibliography.md#wang-et-al-2024) and [Han et al.](bibliography.md#han-et-al-2025), in our words. Those marked X are our own predictions, which are *held* or *refuted*. A verdict is about our small models: a claim that fails here may be true at the paper's scale.
+#
+# </details>
 
 # %% tags=["setup", "remove-cell"]
 # Find the library: installed, in a checkout above this folder or, in Colab, in a new clone.

@@ -10,7 +10,7 @@ from sphinx.application import Sphinx
 
 
 def write_further_weights(app: Sphinx, error: Exception | None) -> None:
-    study = modular.Study("twin", "deep", train=False)
+    study = modular.Study("small_twin", "small", train=False)
     for role in () if error else study.roles:
         write_weights(study.seeded(role, weights=True), Path(app.outdir, "_static/weights"))
 

@@ -18,6 +18,7 @@ TABLES = {
     "Training": core.TrainConfig,
     "Modular task": modular.ModularConfig,
     "Curriculum stage": modular.Stage,
+    "Addition": modular.AdditionConfig,
     "Every reasoning task": WorldConfig,
     "Composition": reasoning.CompositionConfig,
     "Comparison and complex reasoning": reasoning.ComparisonConfig,

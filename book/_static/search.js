@@ -1,4 +1,5 @@
-// A search for a term of the glossary puts its entry first. Sphinx would miss it in a heading such as "Phi (φ)".
+// A search for a term of the glossary puts its entry first, and then the chapter that the entry links to.
+// Sphinx would miss it in a heading such as "Phi (φ)".
 
 const GLOSSARY = "book/glossary";
 
@@ -18,6 +19,8 @@ document.addEventListener("DOMContentLoaded", () => {
   Search._performSearch = (query, ...terms) => {
     const entries = glossaryEntries(query, Search._index);
     const others = search(query, ...terms).filter(([page]) => page !== GLOSSARY || !entries.length);
+    const isHome = ([page]) => entries.some(([, title]) => HOMES[title.replace("Glossary > ", "")] === page);
+    others.sort((a, b) => isHome(a) - isHome(b));
     return [...others, ...entries]; // they are shown from the end
   };
   // Excerpts are fetched, which a browser forbids to a page on disk.

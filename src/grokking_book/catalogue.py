@@ -20,10 +20,19 @@ def recipe(name: object) -> Recipe:
     return RECIPES[name]
 
 
-def verdicts() -> list[Result]:
-    """Every claim, judged on the stored runs at book scale. Trains nothing."""
-    judged = [study(train=False).judge(claims.values()) for paper in PAPERS for study, claims in paper.claims.items()]
-    return [result for results in judged for result in results]
+def verdicts(*names: str) -> list[Result]:
+    """Claims, judged on the stored runs at book scale: all, or those of some ids and papers. Trains nothing."""
+    tables = {study: claims for paper in PAPERS for study, claims in paper.claims.items()}
+    called = {study: study.authors.partition(" ")[0].lower() or "ours" for study in tables}
+    known = [*dict.fromkeys(called.values()), *(id for claims in tables.values() for id in claims)]
+    for name in names:
+        if name.lower() not in map(str.lower, known):
+            raise unknown("claim or paper", name, known)
+    asked, results = {name.lower() for name in names or known}, []
+    for study, claims in tables.items():
+        if chosen := [claim for id, claim in claims.items() if asked & {id.lower(), called[study]}]:
+            results += study(train=False).judge(chosen)
+    return results
 
 
 def shipped() -> dict[JobConfig, Keep]:

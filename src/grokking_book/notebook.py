@@ -1,14 +1,23 @@
 """What a chapter needs from the notebook that it runs in."""
 
 import ast
+import os
+import re
+import tempfile
 from pathlib import Path
 from typing import Any
 
+from .core.machine.device import choose_device, machine
+from .core.store.files import plain, typed_path, write_bytes, write_json
 from .errors import InputError, unknown
 from .lookup import find
+from .outputs import check_writable, set_aside
 from .yamlfile import NAMES
 
 INJECTED = "# Parameters\n"  # how papermill starts the cell that it adds
+#: Whether the book is being built. Only then do the chapters check their prose and their solutions.
+CHECKING = os.environ.get("GROKKING_BOOK_CHECKING") == "1"
+_given: dict[str, Any] = {}  # the running chapter's parameters
 
 
 def parameters(scope: dict[str, Any]) -> dict[str, Any]:
@@ -28,9 +37,42 @@ def parameters(scope: dict[str, Any]) -> dict[str, Any]:
             values[name] = ""
         if "In" in scope:  # which is so in a notebook
             _refuse_numbers(name, values[name])
+    _given.clear()
+    _given.update(values)
+    if folder := values.pop("save_to", ""):
+        check_writable(typed_path(folder) / "parameters.json", "save_to")
     if "run" in values:
         values |= _model_named(values.pop("run"))
     return values
+
+
+def show(name: str, result: Any, caption: str = "") -> None:
+    """Show a figure, a table or verdicts under a name such as "Figure 3.1", and write it to the folder `save_to`."""
+    from IPython.display import display
+
+    from .display.sources import footer
+    from .display.text import Text
+
+    display(result)
+    if caption:
+        display(
+            Text(f'<div class="caption">\n\n**{name}.** {caption}\n\n{footer(getattr(result, "runs", ()))}\n\n</div>')
+        )
+    if _given.get("save_to"):
+        _save(re.sub(r"[^\w.]+", "-", name.lower()), result, typed_path(_given["save_to"]))
+
+
+def _save(stem: str, result: Any, folder: Path) -> None:
+    """Beside each result goes a file of what made it. Earlier files of the same names are set aside."""
+    made = {"parameters": _given, "runs": getattr(result, "runs", ()), **machine(choose_device(_given["device"]))}
+    with tempfile.TemporaryDirectory() as draft:
+        for suffix in result.formats:
+            result.save(Path(draft, f"{stem}{suffix}"))
+        write_json(Path(draft, f"{stem}-settings.json"), plain(made))
+        files = {folder / file.name: file.read_bytes() for file in Path(draft).iterdir()}
+    set_aside(*files)
+    for file, content in files.items():
+        write_bytes(file, content)
 
 
 def _refuse_numbers(name: str, value: object) -> None:

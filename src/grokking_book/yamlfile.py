@@ -15,7 +15,19 @@ MAX_NODES = 100_000  # with every alias written out
 THOUSANDS = re.compile(r"[1-9],\d{3}|[1-9]\d,500|[1-9]\d{0,2}(,\d{3})*,0\d\d")
 DECIMAL = re.compile(r"0,\d*[1-9]\d*|\d,5")
 # The keys whose values are names, which stay as they are written: a folder may be called 1.10 or 000500.
-NAMES = {"recipe", "from", "run", "checkpoint", "checkpoints", "model", "revision", "treebank", "tasks", "account"}
+NAMES = {
+    "recipe",
+    "from",
+    "run",
+    "checkpoint",
+    "checkpoints",
+    "model",
+    "revision",
+    "treebank",
+    "tasks",
+    "account",
+    "save_to",
+}
 
 
 class Ambiguous(list[Any]):

@@ -29,6 +29,7 @@ for command in (
     sweeps.ship,
     book.stamp,
     book.claims,
+    book.handout,
     models.bench,
 ):
     app.command()(command)

@@ -1,7 +1,7 @@
 """The commands about the book itself."""
 
 import os
-from dataclasses import asdict
+import textwrap
 from pathlib import Path
 from typing import Annotated
 
@@ -47,16 +47,43 @@ def run(
         print(path)
 
 
-def claims(as_json: Json = False) -> None:
-    """Judge every claim on the stored runs."""
+def claims(
+    names: Annotated[
+        list[str] | None, Argument(metavar="[ID | PAPER]...", help="Such as G6, or he, wang, han or ours.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Judge the claims on the stored runs: a summary, a paper's claims, or all that is known of one."""
     from ..catalogue import verdicts
+    from ..core.book import summary
 
-    results = verdicts()
-    text = "\n".join(
-        f"{row.id:4} {row.verdict:15} {'Ours: ' * row.ours}{row.statement}{' (With teaching.)' * row.taught}\n{'':21}{row.value}"
-        for row in results
-    )
-    report([asdict(row) for row in results], as_json, text)
+    results, asked = verdicts(*names or ()), {name.upper() for name in names or ()}
+    paragraphs = []
+    for title, own in summary.by_paper(results).items():
+        if asked.isdisjoint(one.id.upper() for one in own):
+            paragraphs.append(_wrapped(f"{title} ({summary.tally(own)}). {summary.paragraph(own)}"))
+        for one in own if asked else ():
+            lines = [one.why]
+            if one.id.upper() in asked:
+                lines = [
+                    f"{mark} {text}: {value}; needs {needs}{count and f'; {count}'}"
+                    for mark, text, value, needs, count in summary.rows(one)
+                ]
+                lines += [f"{name}: {text}" for name, text in summary.facts(one).items()]
+            head = _wrapped(f"{one.id}, {one.label}. {one.statement}")
+            paragraphs.append("\n".join([head, *(_wrapped(line, "  ") for line in lines)]))
+    report([one.document() for one in results], as_json, "\n\n".join(paragraphs))
+
+
+def _wrapped(text: str, indent: str = "") -> str:
+    return textwrap.fill(text, 110, initial_indent=indent, subsequent_indent=2 * indent)
+
+
+def handout(folder: Annotated[Path, Argument(help="A new or empty folder.")]) -> None:
+    """Write a class's copy of the notebooks, with no solutions."""
+    from .chapters import write_handout
+
+    print(f"{write_handout(folder)} notebooks are in {folder}.")
 
 
 def stamp(

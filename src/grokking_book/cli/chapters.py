@@ -38,6 +38,15 @@ BOOK = (
 )  # in a wheel, else a checkout
 
 
+TITLES = {
+    "setup": "Find the library",
+    "parameters": "Parameters",
+    "prose-check": "The book's check of its own text",
+    "answer-check": "The check of the next exercise",
+    "solution": "Solution",
+}
+
+
 def sources() -> list[Path]:
     return sorted(BOOK.glob("*.py"))
 
@@ -60,19 +69,18 @@ def read_source(source: Path) -> NotebookNode:
     notebook = jupytext.read(source)
     for index, cell in enumerate(notebook.cells):
         cell.id = f"cell-{index}"
-        usual = "Parameters" if "parameters" in cell.metadata.get("tags", ()) else None
-        if title := cell.metadata.pop("title", usual):
-            cell.metadata.update(_fold(title))
+        if cell.cell_type == "code" and (title := _title(cell)):
+            cell.source = f"# @title {title}\n{cell.source}"  # which Colab and JupyterLab show of a folded cell
+            site = {"code_prompt_show": title, "code_prompt_hide": title}
+            cell.metadata.update(mystnb=site, jupyter={"source_hidden": True}, cellView="form")
     return notebook
 
 
-def _fold(title: str) -> dict[str, Any]:
-    """What folds a cell that has a title (`# %% Title tags=[...]`) on the site, in JupyterLab and in Colab."""
-    return {
-        "mystnb": {"code_prompt_show": title, "code_prompt_hide": title},
-        "jupyter": {"source_hidden": True},
-        "cellView": "form",
-    }
+def _title(cell: NotebookNode) -> str | None:
+    """What a folded cell holds: its own title (`# %% Title tags=[...]`), or else one by its tags."""
+    figure = re.search(r'show\(\s*"([^"]+)"', cell.source)
+    usual = TITLES | {"remove-input": figure[1] if figure else "Output"}
+    return cell.metadata.pop("title", next((usual[tag] for tag in cell.metadata.get("tags", ()) if tag in usual), None))
 
 
 def _tagged(notebook: NotebookNode, tag: str) -> list[str]:
@@ -127,7 +135,11 @@ def _tidy(notebook: NotebookNode) -> NotebookNode:
         "language_info": {"name": "python", "pygments_lexer": "ipython3"},
     }
     for cell in notebook.cells:
-        cell.metadata = {name: cell.metadata[name] for name in ("tags", *_fold("")) if cell.metadata.get(name)}
+        kept = ("tags", "mystnb", "jupyter", "cellView")
+        cell.metadata = {name: cell.metadata[name] for name in kept if cell.metadata.get(name)}
+        for output in cell.get("outputs", ()):
+            if alt := output.get("metadata", {}).get("image/png", {}).get("alt"):  # the site reads it from the cell
+                cell.metadata.setdefault("mystnb", {})["image"] = {"alt": alt}
     return notebook
 
 
@@ -193,8 +205,25 @@ def _page(path: Path) -> str:
     return exporter.from_filename(str(path))[0]
 
 
+def write_handout(folder: Path) -> int:
+    """Write the notebooks, unexecuted and with no solutions, and the pages that they link to. Returns how many."""
+    check_writable(folder / "index.ipynb", "FOLDER")
+    if folder.exists() and any(folder.iterdir()):
+        raise InputError(f"{folder} is not empty, and may hold someone's answers. Choose a new folder.")
+    for source in sources():
+        notebook = read_source(source)
+        notebook.cells = [
+            one for one in notebook.cells if not {"solution", "prose-check"} & {*one.metadata.get("tags", ())}
+        ]
+        write_bytes(folder / f"{source.stem}.ipynb", nbformat.writes(_tidy(notebook)).encode())
+    for page in BOOK.rglob("*.md"):
+        write_bytes(folder / page.relative_to(BOOK), page.read_bytes())
+    return len(sources())
+
+
 def refresh(folder: Path, names: list[str]) -> None:
-    """Execute chapters, by default all, with their default parameters into `folder`."""
+    """Execute chapters, by default all, with their default parameters into `folder`, and check their prose."""
+    os.environ["GROKKING_BOOK_CHECKING"] = "1"
     for source in [find_chapter(name) for name in names] or sources():
         say(f"Executing {source.stem}")
         fresh = folder / f"{source.stem}.partial"  # so that a failure leaves the earlier notebook

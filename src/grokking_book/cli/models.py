@@ -183,7 +183,7 @@ def predict(
     from ..core.store.own import UnimportedConfig
     from ..core.store.run import Run
     from ..lookup import find, train_if_short
-    from ..modular import ModularConfig, load_checkpoint
+    from ..modular import AdditionConfig, ModularConfig, load_checkpoint
     from ..prompts import answer, read_prompts
 
     model: Transformer | None
@@ -194,7 +194,8 @@ def predict(
         elif isinstance(found, Run | RunConfig):
             config = found.config if isinstance(found, Run) else found
             is_modular = isinstance(config.task, ModularConfig)
-            if not (is_modular or is_own(type(config.task)) or isinstance(config, UnimportedConfig)):
+            adds = isinstance(config.task, AdditionConfig)
+            if not (is_modular or adds or is_own(type(config.task)) or isinstance(config, UnimportedConfig)):
                 raise InputError(f"{name} is a {config.task.kind} run, and predict needs a modular one.")
             model = found.model() if isinstance(found, Run) else None
         else:

@@ -33,12 +33,6 @@ def best_layer(run: Run) -> int:
     return encoding.read_layer(layer_curves(run)[:, -1])
 
 
-def patch_cost(run: Run, way: str, own: bool) -> float:
-    """The mean change in error when a basis is patched with its own state, or else with another's."""
-    changes = np.array(run.measurement("patching")["changes"][way])
-    return float(changes[np.eye(len(changes), dtype=bool) == own].mean())
-
-
 def ridge_error(run: Run) -> np.ndarray:
     """[bases, examples] on the run's test sequences: what can be had without the bases."""
     task = task_of(run)

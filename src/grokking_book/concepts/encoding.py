@@ -93,51 +93,15 @@ def task_vectors(model: Transformer, problems: Problems) -> Tensor:
     return torch.stack([collect(model, one, "resid_post").mean(1) for one in groups], 1)
 
 
-def steer(vector: Tensor, at: slice) -> Hook:
-    """A hook that adds `vector` [tokens, width] to the states at positions `at`."""
-
-    def add(stream: Tensor) -> Tensor:
-        moved = stream.clone()
-        moved[:, at] += vector[at].to(stream.device)
-        return moved
-
-    return add
-
-
 def error_with(model: Transformer, problems: Problems, name: str, hook: Hook) -> Tensor:
     """Each basis's late error, while a hook changes the activation of this name."""
     with hooks(model, {name: hook}):
         return late(errors(model, problems))
 
 
-def donors_and_hosts(problems: Problems) -> tuple[Problems, Problems]:
-    """Two halves, so that no sequence is given a vector that it helped to make."""
-    n_bases = len(problems.basis.unique())
-    half = len(problems.basis) // (2 * n_bases) * n_bases
-    return problems.first(half), problems.after(half)
-
-
 def mirrored(problems: Problems) -> Problems:
     """Each sequence, and its twin with the opposite weights. In a mean, whatever follows the sign of y cancels."""
     return Problems(problems.x.repeat(2, 1, 1), torch.cat([problems.y, -problems.y]), problems.basis.repeat(2))
-
-
-def ways_to_plant(means: Tensor) -> dict[str, list[Hook]]:
-    """For each way, a hook for each basis's mean state [bases, tokens, width].
-
-    `add` moves a state by the donor's mean less the mean of all bases, and `random` by a random vector of that length.
-    """
-    shifts = means - means.mean(0)
-    noise = torch.from_numpy(np.random.RandomState(0).randn(len(shifts), 1, shifts.shape[-1])).to(means)
-    noise = noise / noise.norm(dim=-1, keepdim=True) * shifts.norm(dim=-1, keepdim=True)
-    return {
-        "add": [steer(vector, slice(None)) for vector in shifts],
-        "add at x": [steer(vector, X_TOKENS) for vector in shifts],
-        "add at y": [steer(vector, Y_TOKENS) for vector in shifts],
-        "replace at x": [patch(mean[X_TOKENS], np.s_[:, X_TOKENS]) for mean in means],
-        "replace at y": [patch(mean[Y_TOKENS], np.s_[:, Y_TOKENS]) for mean in means],
-        "random": [steer(vector, slice(None)) for vector in noise],
-    }
 
 
 def _patched_layer(model: Transformer, problems: Problems) -> int:
@@ -150,47 +114,24 @@ def unsure_errors(model: Transformer, problems: Problems) -> Tensor:
 
 
 def steering(model: Transformer, donors: Problems, hosts: Problems) -> dict[str, Any]:
-    """What planting each basis's mean state does to the hosts' error over 3 to 7 shots.
+    """What adding each basis's mean state, less that of all, does to the hosts' error over 3 to 7 shots.
 
-    For each way, `changes` is [true basis, donor basis]. `own` and `other` are the mean over hosts with their own
-    basis's state and with the others', and `gap` is the second less the first. Each comes with half of its 95%
-    interval over the hosts. The donors choose the layer. The sham is `add` with their labels shuffled.
+    `own` and `other` are the mean change with a host's own basis's vector and with the others', each with half of its
+    95% interval over the hosts. The donors choose the layer.
     """
     layer = _patched_layer(model, donors)
     donors, hosts = donors.cut(UNSURE_SHOTS.stop), hosts.cut(UNSURE_SHOTS.stop)
-    real, sham = (
-        ways_to_plant(task_vectors(model, mirrored(one))[layer - 1].to(model.device))
-        for one in (donors, Problems(donors.x, donors.y, shuffled(donors.basis)))
-    )
-    before = unsure_errors(model, hosts)
+    means, before = task_vectors(model, mirrored(donors))[layer - 1], unsure_errors(model, hosts)
 
-    def change(hook: Hook) -> Tensor:
-        with hooks(model, {f"blocks.{layer - 1}.resid_post": hook}):
+    def change(vector: Tensor) -> Tensor:
+        added = {f"blocks.{layer - 1}.resid_post": lambda stream: stream + vector.to(stream.device)}
+        with hooks(model, added):
             return unsure_errors(model, hosts) - before
 
-    found: dict[str, Any] = {"changes": {}, "own": {}, "other": {}, "gap": {}}
-    for way, each_donor in (real | {"sham": sham["add"]}).items():
-        changes = torch.stack([change(hook) for hook in each_donor])  # [donor bases, hosts]
-        own = changes.take_along_dim(hosts.basis[None], 0)[0]
-        other = (changes.sum(0) - own) / (len(changes) - 1)
-        found["changes"][way] = by_label(changes, hosts.basis).T
-        for name, values in (("own", own), ("other", other), ("gap", other - own)):
-            found[name][way] = [values.mean(), 1.96 * values.std() / len(values) ** 0.5]
-    return found | {"layer": layer, "before": by_label(before, hosts.basis)}
-
-
-def patching(model: Transformer, problems: Problems) -> dict[str, Any]:
-    """The change in late error, [true basis, donor basis], with half of the sequences as donors and no mirror images.
-
-    Of so few donors, a mean is mostly sampling noise. `steering` is the sharper test.
-    """
-    (donors, hosts), layer = donors_and_hosts(problems), _patched_layer(model, problems)
-    before, name = late(errors(model, hosts)), f"blocks.{layer - 1}.resid_post"
-    changes = {
-        way: torch.stack([error_with(model, hosts, name, hook) - before for hook in each_donor], 1)
-        for way, each_donor in ways_to_plant(task_vectors(model, donors)[layer - 1].to(model.device)).items()
-    }
-    return {"layer": layer, "before": before, "changes": changes}
+    changes = torch.stack([change(vector) for vector in means - means.mean(0)])  # [donor bases, hosts]
+    own = changes.take_along_dim(hosts.basis[None], 0)[0]
+    effects = {"own": own, "other": (changes.sum(0) - own) / (len(changes) - 1)}
+    return {name: {"add": [one.mean(), 1.96 * one.std() / len(one) ** 0.5]} for name, one in effects.items()}
 
 
 def task_lines(model: Transformer, problems: Problems) -> Tensor:

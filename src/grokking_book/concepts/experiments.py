@@ -28,11 +28,8 @@ def _mixture_of_bases(config: RunConfig) -> None:
 
 
 _QUICK = REGRESSION.set(width=32, heads=2, depth=3, batch=32, steps=500, evaluations=5, eval_size=25)
-_MAIN = Model(UNAIDED, _QUICK.set(snapshots=(100, 300)), REGRESSION_PAPER, seeds=3, ships="weights", others="last")
-_HINTED = Model(REGRESSION, _MAIN.quick, REGRESSION_PAPER, seeds=3, ships="weights", others="metrics")
-_OTHER = _HINTED.like(lambda base: base.set(snapshots=()), keeps=("n_bases",))
-# For a variant whose timing is compared with nothing.
-_SHORTER = Model(_OTHER.book.set(steps=3500), _OTHER.quick.set(steps=300), _OTHER.paper, keeps=("n_bases",))
+_MAIN = Model(UNAIDED, _QUICK.set(snapshots=(100, 300)), REGRESSION_PAPER, ships="weights")
+_FAMILIES = Model(REGRESSION.set(steps=3500, snapshots=()), _QUICK.set(steps=300, snapshots=()), REGRESSION_PAPER)
 # Two coordinates to a basis shorten the plateau enough to wait for AdamW, and for six bases. The rate is constant, as
 # in the paper, so runs of different lengths share one schedule. The paper's scale needs no smaller task.
 _SMALL = Model(
@@ -46,7 +43,7 @@ _SMALL = Model(
 EXPERIMENTS: dict[str, Model | Series] = {
     "regression": replace(_MAIN, judges=5, accepts=_mixture_of_bases),
     "dense": _MAIN.like(lambda base: base.set(mixture="dense", snapshots=()), ships="last"),
-    "hinted": _HINTED,
+    "hinted": Model(REGRESSION, _MAIN.quick, REGRESSION_PAPER, ships="last"),  # for the guide's examples
     "small": replace(_SMALL, judges=3),
     "small_adamw": replace(
         _SMALL,
@@ -65,7 +62,9 @@ EXPERIMENTS: dict[str, Model | Series] = {
     "overlapping": _MAIN.like(
         lambda base: base.set(mixture="overlapping", n_bases=8, snapshots=()), seeds=3, keeps=("n_bases",)
     ),
-    "families": _SHORTER.like(lambda base: base.set(mixture="families"), seeds=3, ships="measurements"),
+    "families": _FAMILIES.like(
+        lambda base: base.set(mixture="families"), keeps=("n_bases",), seeds=3, ships="measurements"
+    ),
 }
 
 
@@ -74,5 +73,5 @@ class Study(study.Study):
 
     title, experiments, parameters = "Concept encoding", EXPERIMENTS, Parameters
     authors = "Han et al."
-    setting = "regression models of five blocks and width 64, and pretrained language models of at most 1.7 billion parameters"
+    setting = "regression models of five blocks and width 64, and on language models of up to 1.7 billion parameters"
     settings = ("n_bases", "noise", "hint", "depth", "width", "heads", "steps")

@@ -25,7 +25,7 @@ def _oracle_errors(config: RegressionConfig) -> dict[str, Tensor]:
 
 class RegressionTask(Task, config=RegressionConfig):
     answers = encoding.X_TOKENS
-    early_measurements = ("errors", "patching", "steering")
+    early_measurements = ("errors",)
     main_metric = "late_error"
 
     def __init__(self, config: RegressionConfig) -> None:
@@ -73,7 +73,7 @@ class RegressionTask(Task, config=RegressionConfig):
         return encoding.metrics(model, self.test, self.sample, self.config)
 
     def measurements(self) -> Mapping[str, Callable[[Transformer], Any]]:
-        analyses = {"separation": encoding.separation, "patching": encoding.patching, "pruning": encoding.pruning}
+        analyses = {"separation": encoding.separation, "pruning": encoding.pruning}
         return {
             # The same for any model, but lasso is slow enough to be worth storing.
             "oracles": lambda model: _oracle_errors(self.config),

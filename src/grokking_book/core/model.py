@@ -18,8 +18,8 @@ Hook = Callable[[Tensor], Tensor | None]
 Tap = Callable[[str, Tensor], Tensor]
 EVERY_POSITION = slice(None)
 PLAIN_LENGTHS = range(5, 129)  # at which plain attention is faster on a CPU than the fused kernel
-ATTENTION_POINTS = ("resid_pre", "q", "k", "v", "pattern", "z", "attn_out")
-MLP_POINTS = ("resid_mid", "mlp_post", "mlp_out")
+ATTENTION_POINTS = ("resid_pre", "q", "k", "v", "attn_scores", "pattern", "z", "attn_out")
+MLP_POINTS = ("resid_mid", "mlp_pre", "mlp_post", "mlp_out")
 
 
 def untapped(name: str, activation: Tensor) -> Tensor:
@@ -80,8 +80,8 @@ class Attention(nn.Module):
             z = fused_attention(q, k, v, None if at == EVERY_POSITION else future, dropout)
         else:
             scores = torch.baddbmm(future, q.flatten(0, 1), k.flatten(0, 1).mT, alpha=q.shape[-1] ** -0.5)
-            # A CPU's softmax over short rows is several times faster in float32 than in bfloat16.
-            pattern = tap("pattern", scores.float().softmax(-1).unflatten(0, (-1, self.heads)))  # [B, H, T, T]
+            scores = tap("attn_scores", scores.unflatten(0, (-1, self.heads)))  # [B, H, T, T]
+            pattern = tap("pattern", scores.float().softmax(-1))  # on a CPU, far faster than in bfloat16
             z = F.dropout(pattern, dropout) @ v
         return self.out(tap("z", z.transpose(1, 2)).flatten(2))  # z: [B, T, H, E]
 
@@ -97,10 +97,10 @@ class MLP(nn.Module):
 
     def forward(self, x: Tensor, tap: Tap) -> Tensor:
         if self.gate is None:
-            neurons = self.activation(self.up(x))  # [B, T, hidden]
+            neurons = self.activation(tap("mlp_pre", self.up(x)))  # [B, T, hidden]
         else:
             gate, up = together(x, self.gate, self.up) if self.training else (self.gate(x), self.up(x))
-            neurons = self.activation(gate) * up
+            neurons = self.activation(tap("mlp_pre", gate)) * up
         return self.down(tap("mlp_post", neurons))
 
 

@@ -1,5 +1,6 @@
 """Panels, axes, curves, legends and heat maps that every paper's figures share."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -54,6 +55,25 @@ def legend(figure: Figure, columns: int = 3) -> None:
         label: handle for axes in figure.axes for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
     }
     figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=columns)
+
+
+def name_curves(axes: Axes, gap: float = 0.075) -> None:
+    """Write each label of a panel's curves beside their ends, at least `gap` of its height from the next."""
+    axes.autoscale_view()
+    to_height = axes.transScale + axes.transLimits
+    ends, colours = defaultdict(list), {}
+    for line in axes.lines:
+        y = np.asarray(line.get_ydata(), dtype=float)
+        if not (label := str(line.get_label())).startswith("_") and np.isfinite(y).any():
+            ends[label].append(to_height.transform((1, y[np.isfinite(y)][-1]))[1])
+            colours[label] = line.get_color()
+    labels = sorted(ends, key=lambda label: float(np.mean(ends[label])))
+    stack = gap * np.cumsum([0, *(1 + label.count("\n") for label in labels)])
+    middles = (stack[:-1] + stack[1:]) / 2
+    # Each is pushed up by those below it, and then down from the top.
+    lifts = np.maximum.accumulate(np.array([np.mean(ends[label]) for label in labels]) - middles)
+    for label, place in zip(labels, middles + lifts.clip(max=1.04 - stack[-1]), strict=True):
+        axes.text(1.02, place, label, transform=axes.transAxes, color=colours[label], va="center", fontsize=9)
 
 
 def key(figure: Figure, colours: dict[str, str], columns: int = 4) -> None:

@@ -9,7 +9,6 @@ from typing import Any
 
 from ..errors import InputError
 from .figure import Picture, file_for
-from .sources import footer
 
 ON_INPUT = (
     "const box = this.closest('.explorer'), frames = box.querySelectorAll('[data-frame]');"
@@ -17,6 +16,7 @@ ON_INPUT = (
     "const label = frames[this.value].dataset.frame;"
     "box.querySelector('output').textContent = label; this.setAttribute('aria-valuetext', label);"
 )
+KEYS = 'onkeydown="event.stopPropagation()" data-lm-suppress-shortcuts'  # or JupyterLab would take the arrow keys
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,11 @@ class Explorer:
     name: str
     frames: dict[str, Picture]
     start: int
+    formats = Picture.formats
+
+    @property
+    def runs(self) -> tuple[str, ...]:
+        return tuple(key for frame in self.frames.values() for key in frame.runs)
 
     def _repr_html_(self) -> str:
         labels = [html.escape(label) for label in self.frames]
@@ -35,9 +40,10 @@ class Explorer:
             '<div class="explorer"><label '
             'style="display:flex;flex-wrap:wrap;gap:.7em;align-items:center;margin:.4em 0">'
             f'<b>{html.escape(self.name)}</b><input type="range" min="0" max="{len(labels) - 1}" value="{self.start}" '
-            f'autocomplete="off" aria-valuetext="{labels[self.start]}" style="flex:0 1 18em" oninput="{ON_INPUT}">'
+            f'autocomplete="off" aria-valuetext="{labels[self.start]}" style="flex:0 1 18em" '
+            f'oninput="{ON_INPUT}" {KEYS}>'
             f"<output>{labels[self.start]}</output></label>{frames}</div>"
-        ) + footer(key for frame in self.frames.values() for key in frame.runs)
+        )
 
     def save(self, path: str | Path, dpi: int | None = None) -> list[Path]:
         """Save each frame as `Picture.save` does, with its label added to the name: shots.pdf gives shots-4.pdf."""

@@ -19,13 +19,13 @@ from ..core.store.files import typed_path, write_bytes
 from ..errors import InputError
 from ..spreadsheet import as_csv
 from .marks import COLUMNS, marks
-from .sources import footer, keys_in
+from .sources import keys_in
 
-# Okabe and Ito's palette, which colour-blind readers can tell apart.
-PALETTE = BLUE, SKY, VERMILION, ORANGE, GREEN, PURPLE = (
+# Okabe and Ito's palette, which colour-blind readers can tell apart, with a red that is further from its orange.
+PALETTE = BLUE, SKY, RED, ORANGE, GREEN, PURPLE = (
     "#0072B2",
     "#56B4E9",
-    "#D55E00",
+    "#B2182B",
     "#E69F00",
     "#009E73",
     "#CC79A7",
@@ -65,8 +65,10 @@ class Picture:
     runs: tuple[str, ...] = ()  # the keys of those that it shows
     figure: Figure | None = field(default=None, compare=False)  # what was drawn
 
-    def _repr_html_(self) -> str:
-        return self.image() + footer(self.runs)
+    formats = (".pdf", ".png", ".csv")
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, str]]:
+        return self.png, {"alt": self.alt}
 
     def image(self) -> str:
         source = f"data:image/png;base64,{base64.b64encode(self.png).decode()}"

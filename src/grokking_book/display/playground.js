@@ -53,11 +53,11 @@ function playground(root, { p, unseen, inputs, models, files }) {
   // Each oracle gives a function from a question to the answers that it votes for.
   const oracles = [
     {
-      name: "Oracle: rescale",
+      name: "Ratio matching",
       votes: (triples) => (at) => triples.flatMap(([u, v, z]) => factors(at, [u, v]).map((c) => (c * z) % p)),
     },
     {
-      name: "Oracle: solve",
+      name: "Exact solver",
       votes(triples) {
         const fits = cells.map((rule) => triples.filter(([x, y, z]) => answer([x, y], rule) === z).length);
         const top = Math.max(...fits), rules = cells.filter((_, i) => fits[i] === top);
@@ -88,9 +88,9 @@ function playground(root, { p, unseen, inputs, models, files }) {
   }
 
   // A run's model at a step, or undefined if its weights cannot be had. A failure is not kept, so it can be tried again.
-  const loading = new Map();
+  const loading = new Map(), fileOf = (run, step) => `${run.key}-${step ?? run.last}`;
   async function network(run, step) {
-    const name = `${run.key}-${step ?? run.last}`;
+    const name = fileOf(run, step);
     if (!loading.has(name)) {
       const weights = Promise.resolve((step === null && run.weights) || load(name));
       loading.set(name, weights.then((found) => found && new Transformer({ config: run.config, weights: found })));
@@ -117,6 +117,9 @@ function playground(root, { p, unseen, inputs, models, files }) {
     const runs = shown().map((solver) => solver.runs?.[state.seed]), logits = [null, null];
     root.setAttribute("aria-busy", true);
     showControls();
+    for (const [side, run] of runs.entries()) {
+      if (run && !loading.has(fileOf(run, state.step))) all("score")[side].textContent = "Loading…";
+    }
     const networks = await Promise.all(runs.map((run) => run && network(run, state.step)));
     if (!wanted()) return;
     if (runs.some((run, side) => run && !networks[side])) return fallBack();
@@ -135,7 +138,8 @@ function playground(root, { p, unseen, inputs, models, files }) {
     const [asked, first] = [state.seed, 0].map((seed) => runsOf(seed)[0]);
     $("trouble").textContent =
       `Could not load seed ${asked.seed} at step ${(state.step ?? asked.last).toLocaleString("en")}, so this is seed ${first.seed}, fully trained. ` +
-      "The other seeds and steps are files of the book's website, and are not available in a notebook.";
+      (root.closest(".bd-article") ? "Check your connection, and try again."
+        : "The other seeds and steps are files of the book's website, and are not available in a notebook.");
     Object.assign(state, { seed: 0, step: null });
     compute();
   }
@@ -166,6 +170,7 @@ function playground(root, { p, unseen, inputs, models, files }) {
     $("stop").value = state.step === null ? $("stop").max : steps.indexOf(state.step);
     $("stop").setAttribute("aria-valuetext", ($("step").textContent = label));
     $("seed").value = state.seed;
+    $("runs").textContent = `The runs: ${models.map(({ name, runs }) => `${name} is ${runs[state.seed].key}`).join("; ")}.`;
     showQuestion();
   }
 
@@ -206,8 +211,8 @@ function playground(root, { p, unseen, inputs, models, files }) {
     const short = named((run) => run.examples < state.examples.length);
     return [
       given(state.query) ? "This question is one of the examples."
-        : source ? `This question is ${factors(state.query, source.at)} times the example (${source.at.join(", ")}), so rescaling answers it.`
-        : "No example can be rescaled to this question.",
+        : source ? `This question is ${factors(state.query, source.at)} times the example (${source.at.join(", ")}), so ratio matching answers it.`
+        : "This question is no multiple of an example.",
       trained.length ? `Trained on this rule: ${trained.join("; ")}.` : "No model here was trained on this rule.",
       short.length ? `Too many examples for: ${short.join("; ")}. The last ones are not read.` : "",
       !$("training").hidden && stops().length === 1 ? "This seed has only its last weights, so the training slider is off." : "",
@@ -269,6 +274,7 @@ function playground(root, { p, unseen, inputs, models, files }) {
   $("seed").onchange = change((seed) => Object.assign(state, { seed, step: null }));
 
   root.style.setProperty("--p", p);
+  root.style.setProperty("--chip", `${30 + 23 * `${p - 1}`.length}px`); // room for three numbers
   $("p").textContent = p;
   $("count").max = most;
   $("trouble").textContent = "";

@@ -2,61 +2,53 @@
 
 import html
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import groupby
+from dataclasses import dataclass
+from pathlib import Path
 
 from ..core.book.claims import Result
-from .sources import retrain_command
-from .text import Text, escape
+from ..core.book.summary import by_paper, facts, paragraph, rows, tally
+from ..core.store.files import write_json
+from .sources import footer
+from .text import Text, escape, table
 
-MARKS = {"reproduced": "✓", "partly": "◐", "not reproduced": "✗", "not run": "○"}
-
-
-def _verdict(result: Result) -> str:
-    return f"{MARKS[result.verdict]} {result.verdict}{', with teaching' if result.taught and result.checks else ''}"
+MARKS = {"reproduced": "✓", "partly": "◐", "inconclusive": "?", "not reproduced": "✗", "not run": "○"}
 
 
-def _facts(facts: dict[str, str | None]) -> str:
-    return "\n".join(f"- *{name}:* {escape(text)}" for name, text in facts.items() if text)
+@dataclass(frozen=True, repr=False)
+class Verdicts(Text):
+    results: Sequence[Result]
+    formats = (".json",)
 
-
-def _seeds(result: Result) -> str:
-    own, controls = (", ".join(map(str, seeds)) for seeds in (result.seeds, result.control_seeds))
-    if len(result.seeds) == 1:
-        own = f"only seed {own}"  # a bare 3 would read as a count
-    return f"{own} (the control's: {controls})" if controls else own
-
-
-def _criteria(result: Result) -> str:
-    return "; ".join(f"{'✓' if held else '✗'} {check}" for check, held in result.checks.items()) or result.criterion
-
-
-def verdicts(results: Iterable[Result]) -> Text:
-    """A line for each claim. It unfolds to what the paper says, what we measured, and how the two settings differ."""
-    blocks = []
-    for result in results:
-        facts = {
-            "Our prediction" if result.ours else "The paper": result.paper,
-            "Criterion": _criteria(result),
-            "Measured": result.value,
-            "Control": result.control,
-            "Seeds": _seeds(result),
-            "Departures, by default": result.departures,
-        }
-        line = f"<b>{html.escape(result.id)}.</b> {escape(result.statement)} — {_verdict(result)}"
-        blocks.append(
-            f'<details class="verdict {_style(result)}"><summary>{line}</summary>\n\n{_facts(facts)}\n\n</details>'
-        )
-    return Text("\n\n".join(blocks))
+    def save(self, path: str | Path) -> None:
+        """Write them as `grokking-book claims --json` prints them."""
+        write_json(Path(path), [result.document() for result in self.results])
 
 
 def _style(result: Result) -> str:
     return result.verdict.replace(" ", "-")
 
 
+def _evidence(result: Result, *shown: str) -> str:
+    """The criteria, and all else that is known of a claim but the facts that are `shown` already."""
+    parts = [str(table(["", "Criterion", "Measured", "Needs", "Met on"], rows(result)))] if result.criteria else []
+    parts += ["\n".join(f"- *{name}:* {escape(text)}" for name, text in facts(result).items() if name not in shown)]
+    return "\n\n".join([*parts, footer(result.runs)])
+
+
+def verdicts(results: Iterable[Result]) -> Verdicts:
+    """A line for each claim. It unfolds to what the paper says, what we measured, and how the two settings differ."""
+    blocks, results = [], list(results)
+    for result in results:
+        line = f"<b>{html.escape(result.id)}.</b> {escape(result.statement)} — {MARKS[result.verdict]} {result.label}"
+        blocks.append(
+            f'<details class="verdict {_style(result)}"><summary>{line}</summary>\n\n{_evidence(result)}\n\n</details>'
+        )
+    return Verdicts("\n\n".join(blocks), results)
+
+
 def _chip(result: Result) -> str:
-    title = html.escape(f"{result.statement} ({result.verdict})")
+    title = html.escape(f"{result.statement} ({result.label})")
     return (
         f'<a class="chip {_style(result)}" href="#{result.id}" title="{title}">{MARKS[result.verdict]} {result.id}</a>'
     )
@@ -65,28 +57,28 @@ def _chip(result: Result) -> str:
 def _card(result: Result) -> str:
     """HTML gives the layout. Blank lines hand its contents back to Markdown, so that the site resolves the link."""
     anchor = re.sub(r"[^\w\- ]", "", result.section.lower()).replace(" ", "-")
-    more = {"Criterion": _criteria(result), "Control": result.control, "Seeds": _seeds(result)}
-    expected, found = ("Our prediction", "Measured") if result.ours else ("The paper", "Ours")
+    (expected, paper), (found, why), *_ = facts(result).items()
+    chip = f'<span class="chip {_style(result)}">{MARKS[result.verdict]} {result.label}</span>'
     parts = [
         f'<div class="claim {_style(result)}" id="{result.id}">',
-        f'**{result.id}. {escape(result.statement)}** <span class="chip {_style(result)}">{_verdict(result)}</span>',
+        f"**{result.id}. {escape(result.statement)}** {chip}",
         '<div class="sides">',
-        f"*{expected}.* {escape(result.paper)}",
-        f"*{found}.* {escape(result.value)}",
+        f"*{expected}.* {escape(paper)}",
+        f"*{found}.* {escape(why)}",
         '</div>\n<div class="departures">',
-        f"*Departures.* {escape(result.departures)} [See the evidence]({result.chapter}.ipynb#{anchor})",
+        f"*Departures.* {escape(result.departures)} [See the chapter]({result.chapter}.ipynb#{anchor})",
         "</div>\n<details><summary>Criteria, control and runs</summary>",
-        _facts(more) + f"\n- *To retrain:* `{retrain_command(result.runs)}`" * bool(result.runs),
+        _evidence(result, expected, found, "Departures"),
         "</details>\n</div>",
     ]
     return "\n\n".join(parts)
 
 
 def scorecard(results: Sequence[Result]) -> Text:
-    """A tally, a chip for each claim, and then a card for each that links to its evidence."""
-    counts = Counter(result.verdict for result in results)
-    tally = ", ".join(f"**{counts[verdict]}** {verdict}" for verdict in MARKS if counts[verdict])  # type: ignore[index]
-    papers = [(html.escape(title), list(own)) for title, own in groupby(results, lambda one: one.source)]
-    chips = [f'<div class="chips"><b>{name}</b> {" ".join(map(_chip, own))}</div>' for name, own in papers]
-    cards = [part for name, own in papers for part in (f'<p class="paper">{name}</p>', *map(_card, own))]
-    return Text("\n\n".join([f"Of {len(results)} claims: {tally}.", *chips, *cards]))
+    """For each paper a paragraph and a chip for each claim, and then a card for each that links to its chapter."""
+    summaries, cards = [], []
+    for title, own in by_paper(results).items():
+        summaries += [f"**{escape(title)}** ({tally(own)}). {escape(paragraph(own))}"]
+        summaries += [f'<div class="chips">{" ".join(map(_chip, own))}</div>']
+        cards += [f'<p class="paper">{html.escape(title)}</p>', *map(_card, own)]
+    return Text("\n\n".join([*summaries, *cards]))

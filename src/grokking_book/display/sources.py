@@ -1,8 +1,8 @@
 """From a figure back to the runs that it shows."""
 
-import html
 import re
 import shlex
+import textwrap
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
@@ -35,13 +35,11 @@ def retrain_command(keys: Iterable[str]) -> str:
 
 
 def footer(keys: Iterable[str]) -> str:
-    """A folded line with the command that makes some runs again; nothing if there are none."""
+    """A fold, in Markdown, with the command that makes some runs again; nothing if there are none."""
     if not (keys := list(keys)):
         return ""
-    return (
-        '<details class="retrain" style="font-size:.8em"><summary>Retrain this figure\'s runs</summary>'
-        f"<code>{html.escape(retrain_command(keys))}</code></details>"
-    )
+    command = textwrap.indent(retrain_command(keys), "    ")  # as a block of code, whatever it holds
+    return f'<details class="retrain"><summary>Retrain its runs</summary>\n\n{command}\n\n</details>'
 
 
 def notice(study: Study) -> Text | None:

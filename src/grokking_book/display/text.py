@@ -3,6 +3,10 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+
+from ..core.store.files import write_bytes
+from ..spreadsheet import rows_as_csv
 
 
 @dataclass(frozen=True, repr=False)
@@ -23,6 +27,18 @@ def escape(text: object) -> str:
     return re.sub(r"[\\`*_\[\]<>|$&{}~]", lambda match: f"&#{ord(match[0])};", " ".join(str(text).split()))
 
 
-def table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> Text:
+@dataclass(frozen=True, repr=False)
+class Table(Text):
+    rows: Sequence[Sequence[str]]  # the header first
+    formats = (".csv",)
+
+    def save(self, path: str | Path) -> None:
+        """Write it as CSV."""
+        write_bytes(Path(path), rows_as_csv(self.rows))
+
+
+def table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> Table:
     """A table whose cells are all literal text."""
-    return Text("\n".join(f"| {' | '.join(map(escape, row))} |" for row in (header, ["---"] * len(header), *rows)))
+    cells = [list(map(str, row)) for row in (header, *rows)]
+    lines = [f"| {' | '.join(map(escape, row))} |" for row in (cells[0], ["---"] * len(header), *cells[1:])]
+    return Table("\n".join(lines), cells)

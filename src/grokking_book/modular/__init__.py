@@ -1,6 +1,7 @@
 """He et al., "Learning to grok": in-context modular arithmetic."""
 
 from ..core.book.study import Paper
+from .addition import AdditionConfig
 from .authors import load_checkpoint
 from .claims import CLAIMS
 from .config import ModularConfig, Stage
@@ -17,6 +18,7 @@ __all__ = [
     "CLAIMS",
     "RECIPES",
     "SETS",
+    "AdditionConfig",
     "ModularConfig",
     "ModularTask",
     "Stage",

@@ -123,12 +123,6 @@ def spectrum(vectors: Tensor) -> Tensor:
     return folded / folded.sum()
 
 
-def fourier_plane(vectors: Tensor, frequency: int) -> Tensor:
-    """The orthonormal plane [D, 2] in which vectors [N, D], in the order given, turn at a frequency of `spectrum`."""
-    wave = torch.fft.fft(vectors, dim=0)[frequency]
-    return torch.linalg.qr(torch.view_as_real(wave)).Q
-
-
 def embedding_rings(model: Transformer, data: Data) -> dict[str, Any]:
     """The number embeddings' spectrum in logarithm order and in counting order, and their plain PCA's ring."""
     embedding, order = model.embed.weight.detach().cpu(), by_logarithm(data.p)

@@ -9,6 +9,7 @@ from ..core.book import experiments
 from ..core.book.experiments import Model, Series, listed
 from ..core.config import RunConfig
 from .recipes import (
+    ADDITION,
     CIRCLES,
     MODULAR,
     P29,
@@ -25,7 +26,7 @@ SETTINGS: tuple[str, ...] = ("p", "n_tasks", "alpha", "depth", "steps", "task_ru
 TASK_COUNTS = (4, 8, 12, 16, 32, 128), (4, 36), (8, 16, 32, 64, 128, 256, 512)  # book, quick and paper, as are these:
 DEPTH_COUNTS = (8, 32, 128), (4, 36), (8, 16, 32, 64, 128, 256, 512)
 ALPHAS = (0.3, 0.5, 0.7, 0.9), (0.4, 0.85), (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
-DEPTHS = (1, 2, 4, 6), (1, 2), (1, 2, 4, 6)
+DEPTHS = (2, 4), (2, 4), (2, 4, 6)
 MODULI = (7, 11, 13), (5, 7, 11), (29, 37, 47)
 BOUNDARY_COUNTS = (8, 12, 16, 24), (4, 16), (64, 128, 192, 256, 384, 512)  # about where unseen tasks begin to be solved
 
@@ -139,50 +140,48 @@ _CIRCLES = Model(
     QUICK.set(watch="rings", weight_decay=1.0),
     PAPER.set(watch="rings"),
     seeds=3,
-    ships="weights",
-    others="last",
+    ships="last",
     judges=3,
-    label="shallow",
+    label="two blocks",
     accepts=_any_rule,
+)
+_ADDITION = Model(
+    ADDITION,
+    ADDITION.set(steps=300),
+    ADDITION,
+    ships="last",
+    adapt=lambda usual, changes: {name: value for name, value in changes.items() if name in usual.flat()},
 )
 _PAPER_CELL = PAPER.set(snapshots=())
 
 EXPERIMENTS: dict[str, Model | Series] = {
+    "addition": _ADDITION,
+    "undecayed": _ADDITION.like(lambda base: base.set(weight_decay=0), adapt=_ADDITION.adapt),
     "live": Model(QUICK, QUICK, PAPER, seeds=0),
-    "everyday": Model(
-        MODULAR, QUICK, PAPER, seeds=3, ships="weights", others="last", label="shallow", accepts=_any_rule
-    ),
+    "everyday": Model(MODULAR, QUICK, PAPER, seeds=2, ships="weights", others="last"),  # for the guide's examples
     "analysed": Model(
-        P29, QUICK, PAPER, seeds=3, ships="weights", others="last", judges=3, label="shallow", accepts=_any_rule
+        P29, QUICK, PAPER, seeds=3, ships="last", others="measurements", judges=3, label="two blocks", accepts=_any_rule
     ),
     "circles": _CIRCLES,
     "few_circles": _CIRCLES.like(
         lambda base: base.set(n_tasks=4, snapshots=(), evaluations=4),
-        ships="last",
+        seeds=0,
+        ships="measurements",
         judges=3,
         keeps=("n_tasks",),
         label="few tasks",
     ),
     "deep": _DEEP,
-    "twin": _DEEP.like(_two_blocks, seeds=3, ships="last", keeps=(), label="two blocks"),
+    "twin": _DEEP.like(_two_blocks, seeds=3, ships="measurements", keeps=(), label="two blocks, taught alike"),
     "unwalked": _DEEP.like(_without_walks, seeds=3, ships="measurements", label="four blocks, no walks"),
     # Small enough for the playground.
     "small": _SMALL,
     "small_twin": _SMALL.like(_two_blocks, seeds=3, ships="weights", others="last", keeps=()),
     "small_unwalked": _SMALL.like(_without_walks, seeds=0, judges=8, ships="measurements", label="no walks"),
-    "memoriser": Model(
-        P29.set(n_tasks=4, examples=16, snapshots=()),
-        _BRIEF.set(n_tasks=4),
-        PAPER.set(n_tasks=8),
-        ships="weights",
-        keeps=("n_tasks",),
-        label="few tasks",
-    ),
     "plain": Model(
         PLAIN,
         _BRIEF.set(curriculum=()),
         PAPER,  # the paper has no curriculum to control for
-        ships="weights",
         keeps=("p", "n_tasks", "alpha", "depth", "task_rule"),
         label="no curriculum",
     ),
@@ -195,12 +194,9 @@ EXPERIMENTS: dict[str, Model | Series] = {
         keeps=("depth", "n_tasks"),
     ),
     "cell_grid": Series("cell", _grid, seeds=3),
-    # More seeds for the cells that lie on the threshold.
-    "shallow_cell_grid": Series("shallow_cell", _grid, seeds={(12, 0.9): 3, (16, 0.7): 3, (16, 0.9): 3}),
     "depths": Series("cell", _depths, seeds=3),
     "moduli": Series("shallow_cell", _moduli, seeds={(p, n): 3 for p in (7, 11, 13) for n in (12, 16)}),
     "deep_depths": Series("deep", _along("depth", 1, 2, 4), seeds=3),
-    "decays": Series("circles", _along("weight_decay", 0.4, 1.0, 2.0), seeds=3),
     "plain_row": Series("plain", lambda cell, given: _row(cell, given.pick(*TASK_COUNTS))),
     "departures": Series("everyday", _departures),
 }

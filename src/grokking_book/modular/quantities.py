@@ -1,6 +1,6 @@
 """Where a model holds each quantity of ratio matching as a clock, and what turning that clock does."""
 
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -106,6 +106,12 @@ def stream_points(model: Transformer) -> list[str]:
     return [name for name in model.activation_names() if name.endswith(("resid_mid", "resid_post"))]
 
 
+def point_name(point: str) -> str:
+    """A point of the residual stream in words, such as "after attention 1" for `blocks.0.resid_mid`."""
+    _, layer, kind = point.split(".")
+    return f"after {'attention' if kind == 'resid_mid' else 'MLP'} {int(layer) + 1}"
+
+
 def states_at(model: Transformer, prompts: Prompts, point: str, token: str) -> Tensor:
     return activations.read(model, prompts.tokens, [point])[
         0, torch.arange(len(prompts.tokens)), prompts.positions[token]
@@ -139,28 +145,6 @@ def dial(model: Transformer, data: Data, quantity: str, token: str, point: str) 
     answers = torch.stack([answers_with(model, tested, point, token, one) for one in turned])
     moves = (logarithms(data.p)[answers] - tested.logs["answer"]) % steps
     return (F.one_hot(moves, steps) * (answers > 0)[..., None]).float().mean(1)
-
-
-def varied(prompts: Prompts, quantity: Literal["scale", "slope"], factor: int, p: int) -> Prompts:
-    """The prompts with one of the two coefficients changed, and the other and the query kept. Labels stay as they were.
-
-    Multiplying the whole matching example changes the scale factor. Multiplying its z alone changes the slope.
-    """
-    before_z = prompts.positions["example's z"][:, None] - torch.arange(prompts.tokens.shape[1])
-    chosen = (before_z >= 0) & (before_z < (3 if quantity == "scale" else 1))
-    return prompts._replace(tokens=torch.where(chosen, prompts.tokens * factor % p, prompts.tokens))
-
-
-def accuracy_without(model: Transformer, data: Data, quantity: Literal["scale", "slope"]) -> float:
-    """Accuracy when the last MLP's input is averaged over every value of one coefficient.
-
-    That erases the coefficient however it is stored, so no probe has to find it first.
-    """
-    tested, site = probe_prompts(data)[1], (stream_points(model)[-2], "query's y")
-    variants = [varied(tested, quantity, factor, data.p) for factor in range(1, data.p)]
-    average = torch.stack([states_at(model, one, *site) for one in variants]).mean(0)
-    answers = answers_with(model, tested, *site, average)
-    return float((answers == by_logarithm(data.p)[tested.logs["answer"]]).float().mean())
 
 
 def clock_sites(model: Transformer, data: Data, shots: int = SHOTS) -> list[dict[str, Any]]:

@@ -3,6 +3,7 @@
 from functools import partial
 
 from ..core.config import ModelConfig, Recipe, RunConfig, TrainConfig
+from .addition import AdditionConfig
 from .config import ModularConfig, Stage
 
 # One line with mostly small x teaches multiplication; then more and more lines teach matching.
@@ -119,7 +120,16 @@ PAPER = RunConfig(
     ),
 )
 
+ADDITION = RunConfig(
+    task=AdditionConfig(),
+    model=ModelConfig(width=32, depth=1, positions="learned", tied=False, init_std=0.1, embed_std=0.1),
+    train=TrainConfig(
+        steps=1500, batch=512, lr=5e-3, betas=(0.9, 0.9), weight_decay=1.0, warmup=0, cooldown=0.2, evaluations=75
+    ),
+)
+
 RECIPES = {
+    "addition": Recipe("a + b mod 23, one block. Groks in seconds.", ADDITION),
     "modular-quick": Recipe("p = 7, two blocks. Trains in under a minute.", QUICK),
     "modular": Recipe("p = 23, two blocks. The book's everyday model.", MODULAR),
     "modular-p29": Recipe("The paper's p = 29 and 32 examples, two blocks.", P29),

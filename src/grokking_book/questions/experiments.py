@@ -1,4 +1,4 @@
-"""The runs behind chapter 10: each model at the book's scale, a quick one and the paper's, and its series."""
+"""The runs behind our own questions: each model at the book's scale, a quick one and the paper's, and its series."""
 
 import itertools
 from functools import partial
@@ -55,7 +55,6 @@ _ENCODER = Model(
 
 EXPERIMENTS: dict[str, Model | Series] = {
     "analysed": MODULAR["analysed"],
-    "memoriser": MODULAR["memoriser"],
     "deep": MODULAR["deep"],
     "small_unwalked": MODULAR["small_unwalked"],
     "guided": Model(PHASE.set(**_WATCHED, evaluations=40), _BRIEF.set(n_tasks=16), _PAPER.set(curriculum=CURRICULUM)),

@@ -57,11 +57,6 @@ def stays(run: Run, curve: np.ndarray, level: float) -> float:
     return float(run.curve("step")[floor >= level].min(initial=np.inf))
 
 
-def clocks_settle(runs: Sequence[Run]) -> np.ndarray:
-    """The step from which each run's progress measure stays at `FORMED` or above."""
-    return np.array([stays(run, run.curve("clocks/ratio"), FORMED) for run in runs])
-
-
 def rises(runs: Sequence[Run], share: float) -> np.ndarray:
     """The step at which each run's accuracy on unseen tasks has first come a share of the way from chance to 100%."""
     return np.array([run.reaches(UNSEEN, share + (1 - share) / run.task.shape.outputs) for run in runs])
@@ -75,14 +70,3 @@ def solved_at(runs: Sequence[Run]) -> np.ndarray:
 def setbacks(runs: Sequence[Run]) -> np.ndarray:
     """The mean rise of each run's loss on unseen tasks, where a fall counts as none."""
     return np.array([np.diff(run.curve("ood_train/loss")).clip(0).mean() for run in runs])
-
-
-def weights(run: Run) -> int:
-    """How many parameters a run's model has."""
-    return sum(weight.numel() for weight in run.model(0).parameters())
-
-
-def point_name(point: str) -> str:
-    """A point of the residual stream in words, such as "after attention 1" for `blocks.0.resid_mid`."""
-    _, layer, kind = point.split(".")
-    return f"after {'attention' if kind == 'resid_mid' else 'MLP'} {int(layer) + 1}"

@@ -1,6 +1,7 @@
 """The runs behind chapters 6 and 7: each model at the book's scale, a quick one and the paper's, and its series."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from pydantic import Field, field_validator
@@ -61,31 +62,28 @@ _BRIEF = {"width": 32, "steps": 500, "batch": 128, "lr": 6e-3, "evaluations": 8}
 _TINY = _BRIEF | {"n_entities": 16, "n_relations": 8, "out_degree": 8, "phi": 4, "test_share": 0.1}
 _WORLD = ("phi", "n_entities")
 
-_COMPOSITION = Model(
-    COMPOSITION, COMPOSITION.set(**_TINY), COMPOSITION_PAPER, seeds=3, ships="weights", accepts=_one_token_names
+_COMPOSITION = Model(COMPOSITION, COMPOSITION.set(**_TINY), COMPOSITION_PAPER, seeds=3, ships="last", others="metrics")
+_COMPARISON = replace(
+    _COMPOSITION,
+    book=COMPARISON,
+    quick=COMPARISON.set(**_BRIEF, n_entities=30, n_attributes=3, n_values=5),
+    paper=COMPARISON_PAPER,
 )
-_COMPARISON = Model(
-    COMPARISON,
-    COMPARISON.set(**_BRIEF, n_entities=30, n_attributes=3, n_values=5),
-    COMPARISON_PAPER,
-    seeds=3,
-    ships="weights",
-    accepts=_one_token_names,
-)
-_SPARSE = Model(
-    SHARED,
-    SHARED.set(**_TINY | {"phi": 5}),
+_TRACED: dict[str, Any] = {"seeds": 3, "ships": "last", "others": "measurements", "accepts": _one_token_names}
+_SHARED = Model(
+    DENSE,
+    SHARED.set(**_TINY | {"phi": 5}, loops=4),
     COMPOSITION_PAPER.set(phi=12.6, depth=4, loops=2),
+    seeds=3,
     keeps=(*_WORLD, "depth"),
 )
-_SHARED = Model(DENSE, _SPARSE.quick.set(loops=4), _SPARSE.paper, seeds=3, keeps=_SPARSE.keeps)
 _ONE_TOKEN = _COMPOSITION.like(lambda base: base, seeds=3, keeps=("phi",)).with_each("phi", 12.6, 5, 12.6)
 
 EXPERIMENTS: dict[str, Model | Series] = {
     "composition": _COMPOSITION,
     "comparison": _COMPARISON,
-    "deep_composition": _COMPOSITION.like(lambda base: base.set(depth=8), seeds=3, ships="measurements"),
-    "deep_comparison": _COMPARISON.like(lambda base: base.set(depth=8), seeds=3, ships="measurements"),
+    "deep_composition": _COMPOSITION.like(lambda base: base.set(depth=8), **_TRACED),
+    "deep_comparison": _COMPARISON.like(lambda base: base.set(depth=8), **_TRACED),
     "complex": Model(
         COMPLEX,
         COMPLEX.set(**_BRIEF, n_entities=60, n_attributes=2, n_values=5, phi=2),
@@ -106,9 +104,6 @@ EXPERIMENTS: dict[str, Model | Series] = {
     ),
     "shared": _SHARED,
     "unshared": _SHARED.like(_unshared, seeds=3),
-    "sparse_shared": _SPARSE,
-    "sparse_unshared": _SPARSE.like(_unshared),
-    "helped": _SPARSE.like(lambda base: base.set(reembed=True, identity=True)),
     "composition phi": Series("composition", _along("phi", (3.6, 12.6), (2, 5), (3.6, 5.4, 9.0, 12.6, 18.0)), 3, FRESH),
     "composition n_entities": Series("composition", _larger_worlds, 3, FRESH),
     "composition weight_decay": Series("composition", _along("weight_decay", (0.1, 0.6), (0.1, 0.6), (0.03, 0.3)), 3),

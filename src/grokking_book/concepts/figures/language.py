@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from ...core.store.run import Run
 from ...display.axes import accuracy_axis, legend, titled, training_curves
-from ...display.figure import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, SKY, VERMILION, canvas, picture
+from ...display.figure import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, RED, SKY, canvas, picture
 from ..language import summary
 from ..language.records import Record
 from ..language.summary import FAMILY_NAMES, short_name
@@ -64,7 +64,7 @@ def by_layer(records: Records) -> Figure:
     figure, panels = _panels(records)
     for axes, (_, record) in panels:
         for index, shots in enumerate(reversed(record.shots)):
-            shade = (BLUE, SKY, GREEN, ORANGE, PURPLE, VERMILION)[index % 6]
+            shade = (BLUE, SKY, GREEN, ORANGE, PURPLE, RED)[index % 6]
             axes.plot(record.by_layer(shots), color=shade, label=f"{shots} shot{'s' * (shots > 1)}")
             alone = np.mean(record.at(shots)["answers_alone"])
             axes.axhline(alone, color=shade, linestyle=":", linewidth=1.2)
@@ -99,9 +99,7 @@ def planting(records: Records, way: str = "add") -> Figure:
     """The scale is the same for both ways, so that they can be compared."""
     figure, panels = _panels(records, 2.1, sharey="row")
     for axes, (family, record) in panels:
-        bars = zip(
-            100 * summary.patch_gains(record, way), (-0.2, 0.2), (BLUE, VERMILION), ("its own", "Null's"), strict=True
-        )
+        bars = zip(100 * summary.patch_gains(record, way), (-0.2, 0.2), (BLUE, RED), ("its own", "Null's"), strict=True)
         for gains, offset, shade, label in bars:
             drawn = axes.bar(np.arange(2) + offset, gains, 0.38, color=shade, label=f"{label} vector")
             axes.bar_label(drawn, [summary.signed(gain / 100) for gain in gains], fontsize=8)
@@ -142,7 +140,7 @@ def pretraining(runs: Sequence[Run]) -> Figure:
     figure, axes = canvas(height=3.3)
     metrics = {
         "decodability": ("decodability", BLUE),
-        "accuracy": ("exact match", VERMILION),
+        "accuracy": ("exact match", RED),
         "shuffled_decodability": ("shuffled labels", GREY),
     }
     training_curves(axes, runs, metrics, linewidth=1.4)

@@ -1,12 +1,13 @@
 """A paper's claim, and the verdict that measurements give it. Verdicts are computed, never stored."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from types import ModuleType
 from typing import Any, Generic, Literal, TypeVar
 
 import numpy as np
 
+from ..store.files import plain
 from ..store.run import Run
 from .criteria import Check, Criterion
 
@@ -111,6 +112,10 @@ class Result(Wording):
     authors: str = ""
     setting: str = ""  # of all that paper's claims
 
+    def document(self) -> dict[str, Any]:
+        """As JSON values."""
+        return plain(asdict(self))
+
     @property
     def label(self) -> str:
         """The verdict as it is shown."""
@@ -156,7 +161,8 @@ def claims_of(chapter: str, **usual: Any) -> Callable[..., Callable[[Callable[[A
     """
 
     def claim(id: str, statement: str, **own: Any) -> Callable[[Callable[[Any], Finding]], Claim[Any]]:
-        return lambda measure: Claim(id=id, statement=statement, measure=measure, **{"chapter": chapter} | usual | own)
+        wording: dict[str, Any] = {"id": id, "chapter": chapter, "statement": statement, **usual, **own}
+        return lambda measure: Claim(**wording, measure=measure)
 
     return claim
 

@@ -16,7 +16,7 @@ from ..store.own import UnimportedConfig
 from ..store.run import Run
 from .claims import Claim, NotRun, Result
 from .criteria import SEEDS
-from .experiments import FRESH, Model, Parameters, Series, number_of
+from .experiments import Model, Parameters, Series, number_of
 
 
 class Study:
@@ -28,7 +28,7 @@ class Study:
 
     title: ClassVar[str] = "Others"  #: the paper's, on the scorecard
     authors: ClassVar[str] = ""  #: such as "He et al.", whose first word `grokking-book claims` takes
-    setting: ClassVar[str] = "small models"  #: what its claims are judged with, to follow "With"
+    setting: ClassVar[str] = "small models"  #: what its claims are judged with, to follow "on"
     experiments: ClassVar[Mapping[str, Model | Series]] = {}
     settings: ClassVar[tuple[str, ...]] = ()  #: those of the runs that a reader can change; None keeps the scale's
     parameters: ClassVar[type[Parameters]] = Parameters  #: all else that a reader can give

@@ -249,7 +249,7 @@ class Run:
             raise DamagedError(path, "its weights do not fit config.json") from None
         if not all(weight.isfinite().all() for weight in model.parameters()):
             raise DamagedError(path, "some of its weights are NaN or infinite")
-        return model.to(choose_device(device)).eval().requires_grad_(False)
+        return model.to(choose_device(device)).eval()
 
     def _weights(self, step: int) -> tuple[Path, dict[str, Tensor]]:
         """The file that holds the weights after a step, and those weights."""

@@ -90,7 +90,7 @@ def least_depth(study: Study) -> Finding:
     topic="the transience of o.o.d. accuracy",
     paper="Shown at depth 6, with a task count near the transition.",
     departures=f"p = 7, a small model and Muon. {MATCHABLE} Its inputs are seen ones.",
-    to_settle="A setting in which six blocks find the general rule with no curriculum, and have tasks left to memorise.",
+    to_settle="A setting in which six blocks find the general rule with no curriculum, and then memorise.",
     section="Learning the rule, and losing it",
 )
 def transience(study: Study) -> Finding:
@@ -113,7 +113,7 @@ def transience(study: Study) -> Finding:
     "Accuracy on the training tasks drops as accuracy on unseen tasks rises.",
     topic="the trade of seen tasks for unseen ones",
     paper="Clearest at depth 2.",
-    departures=f"p = 13. Last-shot accuracy on all queries with seen inputs, from the fewest tasks to the most. {SMALL}",
+    departures=f"p = 13. Accuracy on all queries with seen inputs, from the fewest tasks to the most. {SMALL}",
     section="Why memorising pays",
 )
 def trade_off(study: Study) -> Finding:

@@ -11,13 +11,12 @@ from matplotlib.ticker import MaxNLocator
 from ...core.book.claims import final
 from ...core.store.run import Run
 from ...display.axes import training_curves
-from ...display.figure import BLUE, GREEN, INK, ORANGE, SKY, VERMILION
+from ...display.figure import BLUE, GREEN, INK, ORANGE, RED, SKY
 from ..task import SETS
 
-COLOURS = {"id_train": BLUE, "id_test": SKY, "ood_train": ORANGE, "ood_test": VERMILION, "any": GREEN}
+COLOURS = {"id_train": BLUE, "id_test": SKY, "ood_train": ORANGE, "ood_test": RED, "any": GREEN}
 LABELS = SETS | {"any": "any tasks and inputs"}
 ORACLE_LINES = {"ratio matching": "--", "regression": "-.", "Bayes-optimal": (0, (1, 1))}
-QUERIES = {"matchable": "matchable queries", "last_shot": "all queries"}
 PALE = "#EEEEEE"
 
 
@@ -26,7 +25,7 @@ def modulus(runs: Sequence[Run]) -> int:
 
 
 def shots_axis(axes: Axes) -> None:
-    axes.set_xlabel("examples before the query (shots)")
+    axes.set_xlabel("examples (shots)")
     axes.xaxis.set_major_locator(MaxNLocator(8, integer=True))
 
 
@@ -60,8 +59,9 @@ def task_line(
 ) -> None:
     """A metric's last value against the task count: the mean over seeds and, on a solid line, a dot for each."""
     axes.plot(list(line), [final(runs, metric).mean() for runs in line.values()], style, color=colour, label=label)
-    for n, runs in line.items() if style == "-" else ():
-        axes.plot([n] * len(runs), final(runs, metric), "o", color=colour, markersize=3)
+    if style == "-":
+        for n, runs in line.items():
+            axes.plot([n] * len(runs), final(runs, metric), "o", color=colour, markersize=3)
 
 
 def tasks_axis(axes: Axes, labels: Mapping[int, str]) -> None:

@@ -1,79 +1,67 @@
-"""Figures of what depth adds: regression, how it is taught, and how it is done."""
+"""Figures of how a deep model combines its examples."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
+import torch
 from matplotlib.figure import Figure
 
-from ...core.store.run import Run
-from ...display.axes import accuracy_axis, heat_map, key, legend, titled, training_curves
-from ...display.figure import GREEN, INK, PURPLE, VERMILION, canvas, picture
-from ..skills import solved_queries
+from ...display.axes import accuracy_axis, name_curves, titled
+from ...display.figure import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, RED, canvas, picture
+from ..arithmetic import by_logarithm
+from ..quantities import point_name
 from ..subject import Subject
-from .common import COLOURS, PALE, modulus, square
-
-RIVALS = {"vote": ("a vote of all the examples", "-."), "pair": ("solving from two", "--")}
+from .common import shots_axis
 
 
-@picture("Grids of every query (x, y), with a row for each kind of model and a column for each seed.")
-def grids_by_seed(groups: Sequence[Sequence[Subject]], shots: int) -> Figure:
-    """The models share their task and examples, so every grid has the same queries for the simplest oracle."""
-    data = groups[0][0].data
-    grid, (name, simplest) = data.grid(min(shots, data.shots)), next(iter(data.oracles().items()))
-    easy = solved_queries(simplest, grid, data.p)
-    figure, rows = canvas(len(groups), len(groups[0]), 0.4 + 2.5 * len(groups), squeeze=False)
-    for row, subjects in zip(rows, groups, strict=True):
-        for axes, subject in zip(row, subjects, strict=True):
-            right = solved_queries(subject.model, grid, data.p)
-            square(axes, right * (2 - easy.int()), [PALE, INK, GREEN])
-            seed = f", seed {subject.run.config.seed}" if subject.run else ""
-            axes.set_title(f"{subject.model.config.layers} blocks{seed}: {right.float().mean():.0%} right")
-    key(figure, {"wrong": PALE, f"right, as is {name}": INK, f"right, beyond {name}": GREEN})
+@picture("For each head of one layer, how much it wants an example at each multiple of the query's line.")
+def tables(subject: Subject) -> Figure:
+    found, half = subject.measure("combining")["circuit"], (subject.p - 1) // 2
+    multiples = by_logarithm(subject.p).roll(half)  # with 1 in the middle
+    wanted = torch.tensor(found["tables"])[:, multiples].softmax(1)
+    figure, rows = canvas(len(wanted), 1, 0.9 + 0.85 * len(wanted), sharex=True, sharey=True, squeeze=False)
+    for head, (axes, shares) in enumerate(zip(rows[:, 0], wanted, strict=True)):
+        axes.bar(range(len(shares)), shares, color=RED if head in found["heads"] else GREY)
+        axes.set_xticks(range(len(shares)), map(str, multiples.tolist()), fontsize=8)
+        axes.set(yticks=[], ylabel=f"head {head + 1}")
+        axes.text(
+            1,
+            1,
+            f"the table explains {found['explained'][head]:.0%}",
+            transform=axes.transAxes,
+            ha="right",
+            va="top",
+            fontsize=9,
+        )
+        axes.axvline(half, color=INK, linewidth=0.8, linestyle=":")
+    rows[0, 0].set_title(f"block {found['layer'] + 1}")
+    rows[-1, 0].set_xlabel("the example's line, divided by the query's")
     return figure
 
 
-@picture("Accuracy on matchable and on unmatchable queries over training, with a panel for each kind of model.")
-def teaching(groups: Mapping[str, Sequence[Run]]) -> Figure:
-    figure, panels = titled(groups.items(), height=3.3)
-    metrics = {
-        "ood_query/matchable": ("matchable queries", COLOURS["ood_test"]),
-        "ood_query/unmatchable": ("unmatchable queries", PURPLE),
-    }
-    for axes, runs in panels:
-        training_curves(axes, runs, metrics, linewidth=1.2)
-        accuracy_axis(axes, modulus(runs), "unseen tasks and queries")
-        axes.locator_params("x", nbins=4)
-    legend(figure)
+@picture("Accuracy against the number of examples, beside what the lines in each prompt predict for it.")
+def forecast(subjects: Sequence[Subject]) -> Figure:
+    titles = [(f"seed {one.run.config.seed}" if one.run else one.name, one) for one in subjects]
+    figure, panels = titled(titles, height=2.9)
+    for axes, subject in panels:
+        measured = subject.measure("shots")[subject.data.hardest]["accuracy"]
+        predicted = subject.measure("combining")["forecast"]["curve"]
+        axes.plot(np.array(measured, dtype=float), color=RED, label="measured")
+        axes.plot(np.array(predicted, dtype=float), "--", color=INK, label="predicted")
+        accuracy_axis(axes, subject.p)
+        shots_axis(axes)
+    name_curves(panels[-1][0])
     return figure
 
 
-@picture(
-    "Left: accuracy against the number of wrong labels. Right: how many examples a right answer rests on. Both "
-    "for the model, a vote of all the examples, and a solver that uses two."
-)
-def rivals(subjects: Sequence[Subject]) -> Figure:
-    figure, (lies, rests) = canvas(1, 2, 3.4)
-    measured = [subject.measure("rivals") for subject in subjects]
-    for found in measured:
-        lies.plot(np.array(found["accuracy"]["model"], dtype=float), "o-", color=VERMILION, label="the model", ms=3)
-        rests.plot(np.array(found["relied_on"]["model"], dtype=float), "o-", color=VERMILION, ms=3)
-    for name, (label, style) in RIVALS.items():
-        for axes, metric in ((lies, "accuracy"), (rests, "relied_on")):
-            axes.plot(np.array(measured[0][metric][name], dtype=float), style, color=INK, linewidth=1, label=label)
-    accuracy_axis(lies, subjects[0].p, "unmatchable queries solved")
-    accuracy_axis(rests, None, "share of the right answers")
-    for axes, label in ((lies, "wrong labels"), (rests, "examples that the answer rests on")):
-        axes.set_xlabel(label)
-        axes.locator_params("x", integer=True)
-    legend(figure, 4)
-    return figure
-
-
-@picture("For each block and kind of token, how often its states carry another task's answer into a prompt.")
-def transplants(subjects: Sequence[Subject]) -> Figure:
-    figure, axes = canvas(height=2.6)
-    measured = [subject.measure("transplants") for subject in subjects]
-    shares = np.array([list(found.values()) for found in measured], dtype=float).mean(0)
-    heat_map(axes, shares.T, list(measured[0]), [f"after block {n + 1}" for n in range(shares.shape[1])])
-    axes.set(xlabel="the tokens whose states are replaced", title="answers that become the donor task's")
+@picture("Through the later layers, the share of the query's variance that the two slopes and their ratio explain.")
+def adding(subject: Subject) -> Figure:
+    found = subject.measure("adding")
+    figure, axes = canvas(height=3.1)
+    parts = {"first": ("w₁", BLUE), "second": ("w₂", GREEN), "ratio": ("w₂ / w₁", PURPLE), "product": ("w₁ w₂", ORANGE)}
+    for name, (label, colour) in parts.items():
+        axes.plot(found[name], "o-", color=colour, label=label)
+    axes.set_xticks(range(len(found["points"])), [point_name(one).replace(" ", "\n", 1) for one in found["points"]])
+    accuracy_axis(axes, None, "share of the variance")
+    name_curves(axes)
     return figure

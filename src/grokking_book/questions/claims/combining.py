@@ -71,9 +71,10 @@ def combining(study: Study) -> Finding:
             >= 0.5,
             *_follow_tables(unwalked, "with no walks"),
         ],
-        control=f"With each table moved to the next line, the program gives {spread(tested(deep, 'no rule, other tables'))} "
-        f"of the answers, and the model solves {spread(tested(deep, 'other tables'))}. With one fetched label wrong it "
-        f"solves {spread(tested(deep, 'one fetched wrong'))}. Chance: {percent(1 / deep[0].p)}.",
+        control=f"With each table moved to the next line, the program gives "
+        f"{spread(tested(deep, 'no rule, other tables'))} of the answers, and the model solves {spread(tested(deep, 'other tables'))}. "
+        f"With one fetched label wrong it solves {spread(tested(deep, 'one fetched wrong'))}. "
+        f"Chance: {percent(1 / deep[0].p)}.",
         also=f"With no walks, the program gives {spread(tested(unwalked, 'no rule, program'))} of the answers.",
         runs=runs_of(deep, unwalked),
     )

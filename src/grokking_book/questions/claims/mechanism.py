@@ -5,9 +5,10 @@ import numpy as np
 from ...core.book.claims import Finding, claims_of, final
 from ...core.book.criteria import Measure
 from ...core.book.phrases import number, percent, spread
+from ...core.store.run import Run
 from ...modular.claims.common import SMALL, across, generalise, runs_of
 from ...modular.phases import THRESHOLD
-from ...modular.study import Study
+from ..experiments import Study
 from ..readings import DECOY, STEPS, UNSEEN, at_site, best_site, encoder_lines
 
 claim = claims_of("05_circle_of_circles", ours=True, section="Turning a clock")
@@ -85,7 +86,7 @@ def concept_encoding(study: Study) -> Finding:
     lines = encoder_lines(study).values()
     few, many = ([line[pick(line)] for line in lines] for pick in (min, max))
 
-    def each(groups: list[list], metric: str) -> np.ndarray:
+    def each(groups: list[list[Run]], metric: str) -> np.ndarray:
         return np.array([final(runs, metric) for runs in groups])  # [depths, seeds]
 
     shuffled = [each(few + many, f"id_tasks/shuffled_{test}").max() for test in ("decodability", "switched")]

@@ -1,18 +1,6 @@
 """The reasoning chapters' figures. Each draws numbers that an analysis has already measured."""
 
-from .circuits import circuit, formation, lenses, maps, maps_at, swaps
-from .grokking import LABELS, curves, lines, small_world, trends
+from .circuits import circuit, formation, lenses, swaps
+from .grokking import LABELS, curves, small_world, trends
 
-__all__ = [
-    "LABELS",
-    "circuit",
-    "curves",
-    "formation",
-    "lenses",
-    "lines",
-    "maps",
-    "maps_at",
-    "small_world",
-    "swaps",
-    "trends",
-]
+__all__ = ["LABELS", "circuit", "curves", "formation", "lenses", "small_world", "swaps", "trends"]

@@ -4,19 +4,18 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter
 
 from ...core.store.run import Run
-from ...display.axes import accuracy_axis, key, legend, titled, training_curves
-from ...display.figure import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, SKY, VERMILION, canvas, picture
+from ...display.axes import accuracy_axis, key, legend, name_curves, titled, training_curves
+from ...display.figure import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, SKY, canvas, picture
 from ..curves import Trend, arrivals, baselines, epochs
 from ..world import World
 
 LABELS = {
-    "train": "training inferences",
+    "train": "training set",
     "id_test": "ID test",
     "ood_test": "OOD test",
     "first_ood": "only the first fact OOD",
@@ -24,7 +23,7 @@ LABELS = {
     "hard": "hard queries",
     "ood_atomic": "OOD atomic facts",
 }
-COLOURS = dict(zip(LABELS, (BLUE, SKY, VERMILION, GREEN, ORANGE, VERMILION, PURPLE), strict=True))
+COLOURS = dict(zip(LABELS, (BLUE, SKY, RED, GREEN, ORANGE, RED, PURPLE), strict=True))
 MAIN = ("train", "id_test", "ood_test")
 
 
@@ -65,38 +64,15 @@ def split_curves(axes: Axes, runs: Sequence[Run], splits: Sequence[str], **style
     step_axis(axes)
 
 
-def _reference(axes: Axes, run: Run, split: str) -> None:
-    chance, constant = baselines(run, split)
-    accuracy_axis(axes, round(1 / chance))
-    axes.axhline(constant, color=GREY, linewidth=1, linestyle=":", label="best constant answer")
-
-
 @picture("Accuracy on each split against the training step, on a logarithmic axis, with a line for each seed.")
 def curves(panels: Mapping[str, Sequence[Run]], splits: Sequence[str] = MAIN) -> Figure:
-    """The baselines are those of the last of `splits`."""
-    figure, row = titled(panels.items(), height=3.6)
+    """The baseline is that of the last of `splits`."""
+    figure, row = titled(panels.items(), height=3.2)
     for axes, runs in row:
         split_curves(axes, runs, splits, linewidth=1.4)
-        _reference(axes, runs[0], splits[-1])
-    legend(figure)
-    return figure
-
-
-@picture("ID test accuracy over training, with a line for each value of a setting. Thin lines are training accuracy.")
-def lines(panels: Mapping[str, Mapping[float, Run]], in_epochs: bool = False) -> Figure:
-    figure, row = titled(panels.items(), height=3.6)
-    for axes, line in row:
-        shades, handles = colormaps["viridis"](np.linspace(0.8, 0, len(line))), []
-        for run, shade in zip(line.values(), shades, strict=True):
-            time = epochs(run, run.curve("step")[1:]) if in_epochs else run.curve("step")[1:]
-            axes.plot(time, run.curve("train")[1:], color=shade, linewidth=0.7, linestyle="--")
-            handles += axes.plot(time, run.curve("id_test")[1:], color=shade, linewidth=1.8)
-        axes.legend(handles, [f"{value:g}" for value in line], loc="best", handlelength=1.2)
-        axes.plot([], [], color=INK, linewidth=1.8, label=LABELS["id_test"])
-        axes.plot([], [], color=INK, linewidth=0.7, linestyle="--", label=LABELS["train"])
-        step_axis(axes, "epoch" if in_epochs else "training step")
-        _reference(axes, next(iter(line.values())), "id_test")
-    legend(figure, 4)
+        accuracy_axis(axes, None)
+        axes.axhline(baselines(runs[0], splits[-1])[1], color=GREY, linewidth=1, linestyle=":", label="best constant")
+    name_curves(row[-1][0])
     return figure
 
 
@@ -113,8 +89,12 @@ def trends(panels: Mapping[str, tuple[Trend, float]], in_epochs: bool = False) -
                     axes.plot(value, time, "o", color=BLUE, markersize=4, label="one seed")
                 else:
                     end = epochs(run, run.config.train.steps) if in_epochs else run.config.train.steps
-                    axes.plot(value, end, "^", color=VERMILION, fillstyle="none", label="not there by the run's end")
-        axes.set(xlabel=axes.get_title(), title=f"ID test reaches {level:.0%}", ylabel="epoch" if in_epochs else "step")
+                    axes.plot(value, end, "^", color=RED, fillstyle="none", label="not there by the run's end")
+        axes.set(
+            xlabel=axes.get_title(),
+            title="",
+            ylabel=f"{'epochs' if in_epochs else 'steps'} to {level:.0%} on the ID test",
+        )
         axes.set_xticks([*trend], [f"{value:g}" for value in trend])
         axes.yaxis.set_major_formatter("{x:,.0f}")
         axes.margins(x=0.1)
