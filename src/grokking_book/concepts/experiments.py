@@ -36,35 +36,31 @@ _SMALL = Model(
     UNAIDED.set(rank=2, schedule="constant", steps=8000, evaluations=32, snapshots=()),
     _QUICK.set(rank=2, schedule="constant", steps=300, snapshots=()),
     REGRESSION_PAPER,
-    seeds=0,
+    seeds=3,
 )
 
 
 EXPERIMENTS: dict[str, Model | Series] = {
-    "regression": replace(_MAIN, judges=5, accepts=_mixture_of_bases),
+    "regression": replace(_MAIN, seeds=3, others="measurements", accepts=_mixture_of_bases),
     "dense": _MAIN.like(lambda base: base.set(mixture="dense", snapshots=()), ships="last"),
     "hinted": Model(REGRESSION, _MAIN.quick, REGRESSION_PAPER, ships="last"),  # for the guide's examples
-    "small": replace(_SMALL, judges=3),
+    "small": _SMALL,
     "small_adamw": replace(
         _SMALL,
         book=_SMALL.book.set(optimizer="adamw", lr=2e-3, steps=16_000, evaluations=64),
         quick=_SMALL.quick.set(optimizer="adamw", lr=2e-3),
-        judges=5,
     ),
     "small_six": replace(
         _SMALL,
         book=_SMALL.book.set(n_bases=6, steps=22_000, evaluations=88),
         quick=_SMALL.quick.set(n_bases=6),
         paper=REGRESSION_PAPER.set(n_bases=6, steps=300_000, snapshots=()),
-        judges=3,
         keeps=("n_bases",),
     ),
     "overlapping": _MAIN.like(
-        lambda base: base.set(mixture="overlapping", n_bases=8, snapshots=()), seeds=3, keeps=("n_bases",)
+        lambda base: base.set(mixture="overlapping", n_bases=8, snapshots=()), keeps=("n_bases",)
     ),
-    "families": _FAMILIES.like(
-        lambda base: base.set(mixture="families"), keeps=("n_bases",), seeds=3, ships="measurements"
-    ),
+    "families": _FAMILIES.like(lambda base: base.set(mixture="families"), keeps=("n_bases",), ships="measurements"),
 }
 
 
@@ -73,5 +69,5 @@ class Study(study.Study):
 
     title, experiments, parameters = "Concept encoding", EXPERIMENTS, Parameters
     authors = "Han et al."
-    setting = "regression models of five blocks and width 64, and on language models of up to 1.7 billion parameters"
+    setting = "regression models of five blocks and width 64, and on language models of up to 360 million parameters"
     settings = ("n_bases", "noise", "hint", "depth", "width", "heads", "steps")

@@ -17,6 +17,7 @@ from ..core.model import Hook, Transformer
 from .arithmetic import examples, inverses, primitive_roots, tokens
 from .behaviour import corrupt
 from .data import Data
+from .oracles import regression
 from .scoring import predict, score
 
 SHOTS, PROMPTS = 8, 512
@@ -195,19 +196,38 @@ def forecast(model: Transformer, data: Data, circuit: Circuit) -> dict[str, Any]
 
 
 def rests_on(model: Transformer, triples: Tensor) -> Tensor:
-    """For each prompt, at how many of its examples a lone wrong label leaves the answer wrong."""
+    """[B, N - 1]: whether a lone wrong label on each example leaves the answer wrong."""
     p, places = model.shape.outputs, torch.arange(triples.shape[1])
     lied = [last_answers(model, corrupt(triples, places == place, p)) for place in places[:-1]]
-    return (torch.stack(lied) != triples[:, -1, 2]).sum(0)
+    return torch.stack(lied, 1) != triples[:, -1:, 2]
+
+
+def through_two(model: Transformer, triples: Tensor, needed: Tensor) -> dict[str, float]:
+    """For prompts whose right answers need just two examples, marked in `needed`: do those two alone give the answer?
+
+    The control takes the first two of the others.
+    """
+    names = "no rule, its two", "no rule, another two", "all but its two wrong"
+    if not len(triples) or needed.shape[1] < 4:
+        return dict.fromkeys(names, np.nan)
+    p, others = model.shape.outputs, ~needed & ((~needed).cumsum(1) <= 2)
+    kept, decoys = (torch.nn.functional.pad(two, (0, 1), value=True) for two in (needed, others))  # with the query
+    no_rule = scrambled(triples, p)
+    said = last_answers(model, no_rule)
+    agree = [said == regression(no_rule[two].view(-1, 3, 3), p)[:, -1].argmax(-1) for two in (kept, decoys)]
+    right = last_answers(model, corrupt(triples, ~kept, p)) == triples[:, -1, 2]
+    return dict(zip(names, map(_share, [*agree, right]), strict=True))
 
 
 def combining(model: Transformer, data: Data) -> dict[str, Any]:
     """The circuit, and every test of it. `rests_on` is the share of right answers that rest on 0, 1, 2... examples."""
     circuit, triples = find_circuit(model, data), unmatchable_prompts(data, tested=True)
-    counts = rests_on(model, triples)[last_answers(model, triples) == triples[:, -1, 2]]
+    right = triples[last_answers(model, triples) == triples[:, -1, 2]]
+    needed = rests_on(model, right)
+    two = needed.sum(1) == 2
     return {
         "circuit": circuit._asdict(),
-        "rests_on": counts.bincount(minlength=triples.shape[1]) / len(counts),
-        "interventions": interventions(model, data, circuit),
+        "rests_on": needed.sum(1).bincount(minlength=triples.shape[1]) / len(right),
+        "interventions": interventions(model, data, circuit) | through_two(model, right[two], needed[two]),
         "forecast": forecast(model, data, circuit),
     }

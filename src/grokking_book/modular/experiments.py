@@ -193,9 +193,10 @@ EXPERIMENTS: dict[str, Model | Series] = {
         _PAPER_CELL.set(depth=6, n_tasks=256),
         keeps=("depth", "n_tasks"),
     ),
-    "cell_grid": Series("cell", _grid, seeds=3),
-    "depths": Series("cell", _depths, seeds=3),
-    "moduli": Series("shallow_cell", _moduli, seeds={(p, n): 3 for p in (7, 11, 13) for n in (12, 16)}),
+    # Three seeds at the ends of the top row, and in a cell of each of the two rarer phases.
+    "cell_grid": Series("cell", _grid, seeds=dict.fromkeys([(4, 0.9), (128, 0.9), (12, 0.9), (128, 0.3)], 3)),
+    "depths": Series("cell", _depths, seeds={(depth, n): 3 for depth in (2, 4) for n in (8, 128)}),
+    "moduli": Series("shallow_cell", _moduli, seeds=3),
     "deep_depths": Series("deep", _along("depth", 1, 2, 4), seeds=3),
     "plain_row": Series("plain", lambda cell, given: _row(cell, given.pick(*TASK_COUNTS))),
     "departures": Series("everyday", _departures),

@@ -67,7 +67,10 @@ EXPERIMENTS: dict[str, Model | Series] = {
     "encoder": _ENCODER,
     "deep_encoder": _ENCODER.with_each("depth", 6, 4, 6),
     **{f"{role} cells": Series(role, _cells, seeds=3) for role in CURRICULA},
-    **{f"{role} line": Series(role, partial(_line, role), 3, FRESH) for role in ENCODERS},
+    **{
+        f"{role} line": Series(role, partial(_line, role), {min(counts): 3, max(counts): 3}, FRESH)
+        for role, (counts, _, _) in ENCODERS.items()
+    },
 }
 
 

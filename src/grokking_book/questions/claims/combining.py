@@ -54,6 +54,10 @@ def combining(study: Study) -> Finding:
         "planted, as predicted": "the share that a wrong label on one fetched example moves as the program predicts",
         "all others wrong": "accuracy with wrong labels on every example but the fetched two",
     }
+
+    def told(test: str, models: list[Subject] = deep) -> str:
+        return spread(tested(models, test))
+
     return Finding(
         _follow_tables(deep, "at p = 29"),
         [
@@ -71,10 +75,12 @@ def combining(study: Study) -> Finding:
             >= 0.5,
             *_follow_tables(unwalked, "with no walks"),
         ],
-        control=f"With each table moved to the next line, the program gives "
-        f"{spread(tested(deep, 'no rule, other tables'))} of the answers, and the model solves {spread(tested(deep, 'other tables'))}. "
-        f"With one fetched label wrong it solves {spread(tested(deep, 'one fetched wrong'))}. "
-        f"Chance: {percent(1 / deep[0].p)}.",
-        also=f"With no walks, the program gives {spread(tested(unwalked, 'no rule, program'))} of the answers.",
+        control=f"With each table moved to the next line, the program gives {told('no rule, other tables')} of the "
+        f"answers, and the model solves {told('other tables')}. With one fetched label wrong it solves "
+        f"{told('one fetched wrong')}. Chance: {percent(1 / deep[0].p)}.",
+        also=f"{spread(across(deep, 'combining', 'rests_on', 2))} of the right answers rest on just two examples. With "
+        f"random labels, the straight line through those two gives {told('no rule, its two')} of the model's answers, "
+        f"and that through two others {told('no rule, another two')}. These measures were added afterwards. With no "
+        f"walks, the program gives {told('no rule, program', unwalked)} of the answers.",
         runs=runs_of(deep, unwalked),
     )
