@@ -3,7 +3,7 @@
 from ...core.book.claims import Claim, gather
 from ..experiments import Study
 from ..language.study import LanguageStudy
-from . import regression
+from . import language, regression
 
 CLAIMS: dict[str, Claim[Study]] = gather(regression)
-LANGUAGE_CLAIMS: dict[str, Claim[LanguageStudy]] = {}
+LANGUAGE_CLAIMS: dict[str, Claim[LanguageStudy]] = gather(language)

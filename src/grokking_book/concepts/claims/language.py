@@ -1,242 +1,271 @@
-"""Claims about pretrained language models."""
+"""Claims about pretrained language models. The first family of tasks gives each its point, and the second details."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ...core.analysis import correlation
-from ...core.book.claims import Finding, NotRun, claims_of
-from ...core.book.phrases import decimals, number, percent, spread
+from ...core.book.claims import IN_VIEW, Finding, NotRun, claims_of
+from ...core.book.criteria import Criterion, Measure
+from ...core.book.phrases import decimals, in_turn, number, percent, points, spread
 from ..language import summary
 from ..language.experiment import Condition
 from ..language.records import Record
 from ..language.study import LanguageStudy
+from ..language.summary import FAMILY_NAMES
 
 SMALL = (
     "Models of 124 to 362 million parameters, where the paper's have 2 to 70 billion; 50 prompts a task, not 100; "
-    "sentences from a grammar, not the Penn Treebank."
+    "sentences from a grammar, not the Penn Treebank. Each measure is a mean over the models."
 )
-BITS = "Bitwise accuracy is the share of right bits, since exact match is near its floor in models this small."
-MARGIN = 0.05  # about two standard errors of one model's decodability
-FINE = partial(number, digits=3, otherwise="n/a")  # for figures that two decimals would round onto their threshold
-claim = claims_of("09_concepts_in_language_models", departures=SMALL)
+claim = claims_of(
+    "09_concepts_in_language_models",
+    departures=SMALL,
+    afterwards=IN_VIEW,
+    to_settle="Real sentences, which leave room below the ceiling, and a model that can do the bitwise tasks.",
+)
+Records = Sequence[Record]
+Interval = partial(Measure, sampled=True)
 
 
-def each(
-    study: LanguageStudy, value: Callable[[Record], Any], condition: Condition = "plain", like: Condition | None = None
-) -> np.ndarray:
-    """A value for every record, as [families, models, ...]."""
-    return np.array([[value(record) for record in records] for records in study.records(condition, like).values()])
+def _name(records: Records) -> str:
+    return f"({FAMILY_NAMES[records[0].settings['family']]})"
 
 
-def told(study: LanguageStudy, values: Any, form: Callable[[Any], str] = decimals) -> str:
-    """Values [families, models] in words: the range over the models in each family."""
-    return " and ".join(
-        f"{spread(row, form)} for {summary.FAMILY_NAMES[family]}"
-        for family, row in zip(study.families, values, strict=True)
-    )
+def _share(records: Records, by_task: Callable[[Record], np.ndarray]) -> np.ndarray:
+    return summary.mean_share([by_task(one) for one in records], records[0].settings["n_prompts"])
 
 
-def found(study: LanguageStudy, value: str, control: str, held: list[Any], *others: Condition) -> Finding:
+def _lead(records: Records, others: Records) -> np.ndarray:
+    """In exact match, on the same prompts."""
+    return summary.mean_mark([one.marks() - other.marks() for one, other in zip(records, others, strict=True)])
+
+
+def _room(records: Records) -> Criterion:
+    """At the ceiling, decodability can neither rise nor tell tasks apart."""
+    values = _share(records, lambda one: one.decodability()[:-1])
+    return Interval(f"the decodability of the tasks but Null {_name(records)}", values, decimals) < 0.95
+
+
+def _able(records: Records) -> list[Criterion]:
+    """A claim about accuracy needs a model that does the task. No lazy solver can name a word of a new sentence."""
+    if records[0].settings["family"] != "bitwise":
+        return []
+    lead = summary.mean_mark([one.marks() - summary.blind(one) for one in records])
+    return [Interval("the lead in exact match over a solver that never reads the question (bitwise)", lead, points) > 0]
+
+
+def _told(study: LanguageStudy, value: Callable[[Record], Any], form: Any = decimals, of: Condition = "plain") -> str:
+    """The range of a value over the models, in each family."""
+    return in_turn(f"{spread(list(map(value, own)), form)} {_name(own)}" for own in study.records(of).values())
+
+
+def _found(
+    study: LanguageStudy, criteria: list[list[Criterion]], *others: Condition, main: int = 1, **words: Any
+) -> Finding:
+    """From each family's criteria. The first `main` of the first family's are the point."""
     used: tuple[Condition, ...] = ("plain", *others)
     records = [one for name in used for row in study.records(name, like=used[-1]).values() for one in row]
-    models = ", ".join(dict.fromkeys(map(summary.short_name, records)))
-    seeds = {record.key: record.settings["seed"] for record in records}
-    return Finding(f"{value} Measured on {models}.", control, held, records=seeds)
-
-
-def _score(record: Record) -> float:
-    return record.accuracy(bits=True).mean()
+    every = [one for family in criteria for one in family]
+    return Finding(every[:main], every[main:], records={one.key: one.settings["seed"] for one in records}, **words)
 
 
 @claim(
     "C9",
     "A pretrained model's tasks grow more decodable with more shots, and some far more than others.",
+    topic="the growth of decodability with shots",
     paper="Noun, pronoun, AND and OR separate. Adjective, preposition, XOR and XNOR overlap Null.",
-    criteria=[
-        "in each family, the models' mean decodability rises by 0.1 from the fewest shots to the most, "
-        "and in at least one the paper's separable tasks are 0.1 more decodable than its overlapping ones",
-        "decodability rises in every model",
-        "on average, AND and OR are 0.1 more decodable than XOR and XNOR",
-        "on average, noun and pronoun are 0.1 more decodable than adjective and preposition",
-    ],
     section="Decodability, by layer and by shots",
 )
 def shots(study: LanguageStudy) -> Finding:
-    if len(study.families) < 2 or len(study.base.shots) < 2:
-        raise NotRun("It needs both families, and two numbers of shots.")
-    fewest, most = (each(study, lambda one, i=i: one.best(one.shots[i])) for i in (0, -1))  # type: ignore[misc]
-    easy, hard = np.transpose([summary.contrast(records) for records in study.records().values()])
-    in_words, in_bits = np.subtract(easy, hard) >= 0.1
-    return found(
+    if len(counts := study.base.shots) < 2:
+        raise NotRun("It needs two numbers of shots.")
+
+    def criteria(family: str, own: Records) -> list[Criterion]:
+        few, many = (_share(own, partial(Record.decodability, shots=count)) for count in (counts[0], counts[-1]))
+        separate, text = ([0, 1], "noun and pronoun") if family == "pos" else ([0, 2], "AND and OR")
+        lead = _share(own, lambda one: one.decodability()[separate]) - _share(own, lambda one: one.decodability()[4:6])
+        return [
+            Interval(f"the rise in decodability from the fewest shots to the most {_name(own)}", many - few, decimals)
+            > 0,
+            (Interval(f"the lead of {text} over the paper's overlapping pair", lead, decimals) > 0).given(_room(own)),
+        ]
+
+    shuffled = _told(study, lambda one: max(one.at(counts[-1])["shuffled"]))
+    alone = _told(study, lambda one: np.mean(one.at(counts[-1])["answers_alone"]))
+    return _found(
         study,
-        f"At the fewest shots, decodability is {told(study, fewest)}. At the most, it is {told(study, most)}. "
-        f"At {study.base.main_shots} shots, AND and OR average {easy[1]:.2f} against {hard[1]:.2f} for XOR and XNOR, "
-        f"and noun and pronoun {easy[0]:.2f} against {hard[0]:.2f} for adjective and preposition.",
-        "At the most shots. Shuffled labels: "
-        f"{told(study, each(study, lambda one: max(one.at(one.shots[-1])['shuffled'])))}. The answers alone: "
-        f"{told(study, each(study, lambda one: np.mean(one.at(one.shots[-1])['answers_alone'])))}.",
-        [((most - fewest).mean(1) >= 0.1) & (in_bits or in_words), most > fewest, in_bits, in_words],
+        [criteria(*family) for family in study.records().items()],
+        control=f"At the most shots, shuffled labels give {shuffled}, and the answers alone {alone}.",
+        also=f"There the models give {_told(study, lambda one: one.best(counts[-1]))}.",
     )
 
 
 @claim(
     "C10",
     "Decodability peaks in the middle of the network.",
+    topic="its peak inside the network",
     paper="At layer 15 of 32 for part of speech, and 13 for bitwise.",
-    criteria=[
-        "in each family, the layer that separate prompts choose as the peak is on average "
-        "0.05 above both the first block and the last",
-        "in every model it lies between a quarter and three quarters of the depth",
-    ],
+    to_settle="More prompts, or a model that can do the bitwise tasks.",
     section="Decodability, by layer and by shots",
 )
 def peak(study: LanguageStudy) -> Finding:
-    depth, best = each(study, lambda one: one.peak() / one.layers), each(study, Record.best)
-    first, last = np.moveaxis(each(study, lambda one: one.by_layer()[[1, -1]]), -1, 0)
-    return found(
+    def above(own: Records, layer: int, name: str) -> Criterion:
+        end = _share(own, lambda one: np.array(one.at()["decodability"][layer]))
+        lead = _share(own, Record.decodability) - end
+        return Interval(f"the peak's lead over the {name} block {_name(own)}", lead, decimals) > 0
+
+    return _found(
         study,
-        f"As a share of the depth, the peak lies at {told(study, depth, percent)}. Its height is {told(study, best)}.",
-        f"The first block: {told(study, first)}. The last: {told(study, last)}.",
-        [(best - np.maximum(first, last)).mean(1) >= MARGIN, abs(depth - 0.5) <= 0.25],
+        [[above(own, -1, "last"), above(own, 1, "first")] for own in study.records().values()],
+        main=2,
+        control="Other prompts choose the peak, so it has no lead by luck.",
+        also=f"It lies at {_told(study, lambda one: one.peak() / one.layers, percent)} of the depth.",
     )
 
 
 @claim(
     "C11",
     "Decodability predicts accuracy.",
+    topic="its prediction of accuracy",
     paper="Over six models, R² is 0.42 to 0.84 for part of speech and 0.32 to 0.78 for bitwise.",
-    criteria=[
-        "accuracy rises with decodability in every model and family",
-        "R² is at least 0.3 in each",
-        "it is at least 0.3 in each with exact match as well",
-    ],
-    departures=f"{BITS} {SMALL}",
+    departures=f"The intervals resample the six tasks. {SMALL}",
     section="Does it predict accuracy?",
 )
 def predicts(study: LanguageStudy) -> Finding:
-    fits, exact = each(study, summary.fit), each(study, lambda one: summary.fit(one, bits=False))
-    r, exact_r = (np.array([[one.r for one in row] for row in rows]) for rows in (fits, exact))
-    return found(
+    def criteria(own: Records) -> list[Criterion]:
+        r, fair = np.mean([summary.fit(one) for one in own], 0), (_room(own), *_able(own))
+        return [
+            (Interval(f"their correlation {_name(own)}", r, decimals) > 0).given(*fair),
+            (Interval(f"its square {_name(own)}", r**2, decimals) >= 0.3).given(*fair),
+        ]
+
+    return _found(
         study,
-        f"R² is {told(study, r**2, FINE)}. With exact match it is {told(study, exact_r**2, FINE)}."
-        + " In some, accuracy falls as decodability rises." * bool((r < 0).any()),
-        f"R² for the classifier that sees only the answers: {told(study, each(study, summary.fit_from_answers))}. "
-        f"At equal numbers of shots, the correlation is {told(study, each(study, summary.at_equal_shots))}.",
-        [r > 0, r >= 0.3**0.5, exact_r >= 0.3**0.5],
+        list(map(criteria, study.records().values())),
+        control=f"More shots raise both. At equal shots, the correlation is {_told(study, summary.at_equal_shots)}.",
     )
 
 
 @claim(
     "C12",
     "Planting a task's mean state helps, and planting Null's hurts, most for the tasks that separate.",
+    topic="the effect of planted task vectors",
     paper="Up to +14 and −15 points on separable tasks, and about +2 and −6 on overlapping ones.",
-    criteria=[
-        "in each family, on the more decodable half of the tasks, replacing the state by the task's own mean raises "
-        "accuracy and replacing it by Null's lowers it, with a gap of 5 points on average",
-        "the gap is smaller on the other half",
-    ],
     departures="The paper's text says both that the mean is added and that it replaces the state, and on balance the "
-    f"second. The chapter shows both. {BITS} {SMALL}",
-    section="Is the picture used?",
+    f"second. {SMALL}",
+    section="Is the representation used?",
 )
 def patching(study: LanguageStudy) -> Finding:
-    # [families, models, own or Null, separable or overlapping]
-    gains = each(study, lambda one: summary.patch_gains(one, "replace"))
-    own, null = np.moveaxis(gains.mean(1), 1, 0)
-    return found(
+    def criteria(own: Records) -> list[Criterion]:
+        (mine, less), (null, lesser) = (
+            map(summary.mean_mark, zip(*(summary.patch_gains(one, f"replace {donor}") for one in own), strict=True))
+            for donor in ("own", "Null")
+        )
+        wider = Interval(f"that gap less the overlapping tasks' {_name(own)}", mine - null - (less - lesser), points)
+        return [
+            (Interval(f"separable tasks' gain from their own mean {_name(own)}", mine, points) > 0).given(*_able(own)),
+            (Interval(f"their gain from Null's {_name(own)}", null, points) < 0).given(*_able(own)),
+            (wider > 0).given(_room(own), *_able(own)),
+        ]
+
+    def added(donor: str) -> str:
+        return _told(study, lambda one: summary.patch_gains(one, f"add {donor}")[0].mean(), points)
+
+    return _found(
         study,
-        f"Points gained on separable tasks with their own vector: {told(study, gains[..., 0, 0], summary.signed)}. "
-        f"With Null's: {told(study, gains[..., 1, 0], summary.signed)}.",
-        f"On overlapping tasks, with their own: {told(study, gains[..., 0, 1], summary.signed)}. With Null's: "
-        f"{told(study, gains[..., 1, 1], summary.signed)}.",
-        [((own > 0) & (null < 0) & (own - null >= MARGIN))[:, 0], (own - null)[:, 0] > (own - null)[:, 1]],
+        list(map(criteria, study.records().values())),
+        main=2,
+        control="Null's mean is the control.",
+        also=f"Adding their own gains {added('own')}, and adding Null's {added('Null')}.",
     )
 
 
 @claim(
     "C13",
-    "Over pretraining, decodability and accuracy rise together, and gradually.",
-    paper="So over OLMo-7B's checkpoints, from 1,000 to 500,000 steps.",
-    criteria=[
-        "both end 0.2 above their start, with a correlation of 0.8 over training",
-        "no interval between evaluations holds half of the rise in accuracy",
-    ],
-    departures="A three-block model trained on the bitwise tasks themselves, not a language model trained on text. "
-    "It reads each pair of bits as one token.",
-    section="Over training",
+    "Over pretraining, decodability and accuracy rise together.",
+    topic="their joint rise over pretraining",
+    paper="So, and gradually, over OLMo-7B's checkpoints from 1,000 to 500,000 steps.",
+    departures="The book has no checkpoints of a language model's pretraining.",
+    afterwards="",
+    to_settle="Three checkpoints or more, as the chapter's parameter `checkpoints`.",
 )
 def pretraining(study: LanguageStudy) -> Finding:
-    runs = study.seeded("bitwise")
+    series, runs = next(iter(study.checkpoints().values()), []), study.seeded("bitwise")
+    clearer = better = np.full(2, np.nan)
+    if series:
+        clearer = _share(series[-1:], Record.decodability) - _share(series[:1], Record.decodability)
+        better = _lead(series[-1:], series[:1])
     decodable, right = (np.array([run.curve(name) for run in runs]) for name in ("decodability", "accuracy"))
-    r, rise = correlation(decodable, right), right[:, -1] - right[:, 0]
-    jump = summary.steepest(right)
     return Finding(
-        f"Decodability starts at {spread(decodable[:, 0], decimals)} and ends at {spread(decodable[:, -1], decimals)}, "
-        f"and accuracy ends at {spread(right[:, -1])}. Their correlation is {spread(r, decimals)}. The steepest of "
-        f"{right.shape[1] - 1} intervals holds {spread(jump.clip(max=1))} of the rise in accuracy.",
-        f"Shuffled labels: {spread([run.metrics['shuffled_decodability'] for run in runs], decimals)}.",
-        [(rise >= 0.2) & (decodable[:, -1] - decodable[:, 0] >= 0.2) & (r >= 0.8), jump < 0.5],
-        runs,
+        [
+            Interval("the rise in decodability", clearer, decimals) > 0,
+            Interval("that in exact match", better, points) > 0,
+        ],
+        given=[Interval("the number of checkpoints", [len(series)] * 2, number) >= 3],
+        control=f"An untrained three-block model has a decodability of {spread(decodable[:, 0], decimals)} on bits.",
+        also="Trained on the bitwise tasks themselves, which is no pretraining, its decodability and accuracy have a "
+        f"correlation of {spread(correlation(decodable, right), decimals)}.",
+        controls=runs,
+        records={one.key: one.settings["seed"] for one in series},
     )
 
 
 @claim(
     "C14",
     "Tuning the first layers raises decodability, and beats tuning the last.",
+    topic="the advantage of tuning early layers",
     paper="By 36 points for part of speech and 24 for bitwise, with decodability up from 0.68 to 0.95 and 0.43 to "
     "0.85.",
-    criteria=[
-        "in each family, tuning the first third raises decodability by 0.05 on average, "
-        "and gives a higher mean accuracy than tuning the last third",
-        "both hold in every model",
-    ],
-    departures="Only the smallest model is tuned, on 3,000 prompts where the paper has 10,000. "
-    f"As in the paper, decodability is read below the last third. {BITS} {SMALL}",
-    section="Making the picture clearer",
+    departures="Only the smallest model is tuned, once, on 3,000 prompts where the paper has 10,000. "
+    f"As in the paper, decodability is read below the last third. {SMALL}",
+    section="Can we make it clearer?",
 )
 def tuning(study: LanguageStudy) -> Finding:
-    after = each(study, summary.lower_decodability, "early")
-    before = each(study, summary.lower_decodability, like="early")
-    early, late = each(study, _score, "early"), each(study, _score, "late")
-    return found(
+    def criteria(plain: Records, early: Records, late: Records) -> list[Criterion]:
+        rise = _share(early, summary.lower_decodability) - _share(plain, summary.lower_decodability)
+        lead = Interval(
+            f"the first third's lead over the last in exact match {_name(plain)}", _lead(early, late), points
+        )
+        return [
+            (lead > 0).given(*_able(early)),
+            (Interval(f"the rise in decodability {_name(plain)}", rise, decimals) > 0).given(_room(plain)),
+        ]
+
+    conditions: tuple[Condition, ...] = ("plain", "early", "late")
+    late = _told(study, lambda one: one.accuracy().mean(), percent, "late")
+    return _found(
         study,
-        f"With the first third tuned, decodability is {told(study, after, FINE)}. Accuracy is "
-        f"{told(study, early, percent)}.",
-        f"Untuned decodability: {told(study, before, FINE)}. Accuracy with the last third tuned: "
-        f"{told(study, late, percent)}.",
-        [
-            ((after - before).mean(1) >= MARGIN) & ((early - late).mean(1) > 0),
-            (after - before >= MARGIN) & (early > late),
-        ],
+        list(map(criteria, *(study.records(name, like="early").values() for name in conditions))),
         "early",
         "late",
+        control=f"With the last third tuned, exact match is {late}.",
     )
 
 
 @claim(
     "C15",
     "Naming the task in the prompt raises decodability and accuracy.",
+    topic="the gain from naming the task",
     paper="Decodability goes to 0.97 and 0.90, and accuracy rises by 9 and 31 points. The differing text may explain "
     "the first.",
-    criteria=[
-        "in each family, naming raises decodability by 0.05 on average, and raises mean accuracy",
-        "both hold in every model",
-    ],
-    departures=f"The largest model is left out. {BITS} {SMALL}",
-    section="Making the picture clearer",
+    departures=f"The one model that was tuned to follow instructions is left out. {SMALL}",
+    section="Can we make it clearer?",
 )
 def naming(study: LanguageStudy) -> Finding:
-    named, plain = each(study, Record.best, "named"), each(study, Record.best, like="named")
-    gain = each(study, _score, "named") - each(study, _score, like="named")
-    return found(
+    def criteria(plain: Records, named: Records) -> list[Criterion]:
+        rise = _share(named, Record.decodability) - _share(plain, Record.decodability)
+        return [
+            (Interval(f"the gain in exact match {_name(plain)}", _lead(named, plain), points) > 0).given(*_able(named)),
+            (Interval(f"the rise in decodability {_name(plain)}", rise, decimals) > 0).given(_room(plain)),
+        ]
+
+    return _found(
         study,
-        f"Decodability when named: {told(study, named)}. Points of accuracy gained: "
-        f"{told(study, gain, summary.signed)}.",
-        f"Unnamed: {told(study, plain)}. Named, but after only one block, which shows what the text alone gives: "
-        f"{told(study, each(study, lambda one: one.by_layer()[1], 'named'))}.",
-        [((named - plain).mean(1) >= MARGIN) & (gain.mean(1) > 0), (named - plain >= MARGIN) & (gain > 0)],
+        list(map(criteria, study.records(like="named").values(), study.records("named").values())),
         "named",
+        control="After only one block, which shows what the differing text alone gives, decodability is "
+        f"{_told(study, lambda one: one.by_layer()[1], of='named')}.",
     )

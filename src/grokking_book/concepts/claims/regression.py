@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from ...core.book.claims import Finding, claims_of, final, until_the_end
+from ...core.book.claims import IN_VIEW, Finding, claims_of, final, until_the_end
 from ...core.book.criteria import Criterion, Measure
 from ...core.book.phrases import decimals, number, spread, when
 from ...core.store.run import Run
@@ -15,7 +15,7 @@ from ..experiments import Study
 
 SMALL = "A small model, trained with Muon and weight decay, whose y tokens repeat their x."
 TWO = "A basis has two coordinates, where the paper's has four."
-claim = claims_of("08_concept_encoding", departures=SMALL)
+claim = claims_of("08_concept_encoding", departures=SMALL, afterwards=IN_VIEW)
 _score = partial(spread, form=decimals)
 
 
@@ -185,7 +185,7 @@ def patching(study: Study) -> Finding:
     topic="the slowness of six bases",
     paper="The first separates near epoch 100, the second near 200, and the rest not before about 300.",
     departures=f"{TWO} What never separates counts as doing so at the run's end. {SMALL}",
-    afterwards="This smaller task was chosen after six bases of four had not separated in 60,000 steps.",
+    afterwards=f"This smaller task was chosen after six bases of four had not separated in 60,000 steps. {IN_VIEW}",
 )
 def six_bases(study: Study) -> Finding:
     six, four = study.judges("small_six"), study.judges("small")
@@ -209,7 +209,7 @@ def six_bases(study: Study) -> Finding:
     "Bases that overlap share a cluster.",
     topic="shared clusters for overlapping bases",
     paper="The two groups separate near epoch 5, as the loss drops. The bases within a group stay mixed.",
-    to_settle="Longer runs, in which three seeds leave the plateau.",
+    to_settle="Two more seeds.",
 )
 def overlap(study: Study) -> Finding:
     runs = study.judges("overlapping")
@@ -239,7 +239,7 @@ def overlap(study: Study) -> Finding:
     "is not learned.",
     departures="A basis has a head if removing it adds 0.1 to that basis's error, and twice what it adds to any "
     f"other's. {SMALL} The families are scaled to the same mean square, and train with hints.",
-    to_settle="A model that learns linear and leaky-ReLU regression in all sixteen coordinates.",
+    to_settle="A model that learns linear and leaky-ReLU regression in all sixteen coordinates, on three seeds.",
     section="A head for each basis?",
 )
 def heads(study: Study) -> Finding:

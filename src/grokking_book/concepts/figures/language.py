@@ -8,22 +8,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ...core.store.run import Run
-from ...display.axes import accuracy_axis, legend, titled, training_curves
-from ...display.figure import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, RED, SKY, canvas, picture
+from ...display.axes import accuracy_axis, legend, titled
+from ...display.figure import BLUE, GREEN, INK, ORANGE, PURPLE, RED, SKY, canvas, picture
 from ..language import summary
 from ..language.records import Record
 from ..language.summary import FAMILY_NAMES, short_name
 from .common import MARKERS, colour, decodability_axis, scatter
 
 Records = Mapping[str, Sequence[Record]]
-CONDITIONS = {
-    "plain": ("as it comes", GREY),
-    "named": ("task named", ORANGE),
-    "early": ("first third tuned", GREEN),
-    "late": ("last third tuned", PURPLE),
-}
-SCORES = {"pos": "exact match", "bitwise": "right bits", "own": "exact match"}
 
 
 def _panels(
@@ -85,9 +77,9 @@ def against_accuracy(records: Records) -> Figure:
             axes.plot(x[:, index], y[:, index], color=colour(index), linewidth=0.6)
             sizes = np.linspace(10, 40, len(x))
             axes.scatter(x[:, index], y[:, index], sizes, color=colour(index), marker=MARKERS[index % 6], label=task)
-        axes.text(0.03, 0.99, f"R² {summary.fit(record)}", transform=axes.transAxes, va="top", fontsize=8)
-        accuracy_axis(axes, 2 if family == "bitwise" else None, SCORES[family])
-        axes.set(xlim=(-0.04, 1.04), ylim=(0.3 if family == "bitwise" else -0.04, 1.12), xlabel="decodability")
+        axes.text(0.03, 0.99, f"r = {summary.fit(record)[0]:.2f}", transform=axes.transAxes, va="top", fontsize=8)
+        accuracy_axis(axes, None, "exact match")
+        axes.set(xlim=(-0.04, 1.04), ylim=(-0.04, 1.12), xlabel="decodability")
         if record is records[family][-1]:
             spacing = {"ncols": 1 + len(record.tasks) // 12, "handletextpad": 0.3, "handlelength": 1}
             _task_legend(axes, loc="center left", bbox_to_anchor=(1, 0.5), **spacing)
@@ -95,55 +87,15 @@ def against_accuracy(records: Records) -> Figure:
 
 
 @picture("For each model and family, bars of the accuracy gained by planting a task's own vector or Null's.")
-def planting(records: Records, way: str = "add") -> Figure:
-    """The scale is the same for both ways, so that they can be compared."""
-    figure, panels = _panels(records, 2.1, sharey="row")
-    for axes, (family, record) in panels:
-        bars = zip(100 * summary.patch_gains(record, way), (-0.2, 0.2), (BLUE, RED), ("its own", "Null's"), strict=True)
-        for gains, offset, shade, label in bars:
-            drawn = axes.bar(np.arange(2) + offset, gains, 0.38, color=shade, label=f"{label} vector")
-            axes.bar_label(drawn, [summary.signed(gain / 100) for gain in gains], fontsize=8)
-        every = 100 * np.array(
-            [summary.patch_gains(one, each) for one in records[family] for each in ("add", "replace")]
-        )
-        room = max(1, 0.15 * np.ptp(every))
-        axes.set_ylim(min(0, every.min()) - room, max(0, every.max()) + room)
+def planting(records: Records) -> Figure:
+    figure, panels = _panels(records, 2.1)
+    for axes, (_, record) in panels:
+        for donor, offset, shade, label in (("own", -0.2, BLUE, "its own"), ("Null", 0.2, RED, "Null's")):
+            gains = [100 * half.mean() for half in summary.patch_gains(record, f"replace {donor}")]
+            drawn = axes.bar(np.arange(2) + offset, gains, 0.38, color=shade, label=f"{label} mean")
+            axes.bar_label(drawn, fmt="{:+z.0f}", fontsize=8)
         axes.axhline(0, color=INK, linewidth=0.8)
         axes.set_xticks(range(2), ["separable", "overlapping"])
-        axes.set_ylabel(f"points of {SCORES[family]}")
-    legend(figure)
-    return figure
-
-
-@picture(
-    "Decodability against layer for each model and family, with a line for each change made to the model or prompt."
-)
-def conditions(by_condition: Mapping[str, Records]) -> Figure:
-    """A model that was measured in no other condition has no panel, unless none was."""
-    changed = {
-        family: [one for one in own if len(summary.counterparts(one, by_condition)) > 1] or own
-        for family, own in by_condition["plain"].items()
-    }
-    figure, panels = _panels(changed)
-    for axes, (_, record) in panels:
-        for name, same in summary.counterparts(record, by_condition).items():
-            label, shade = CONDITIONS[name]
-            axes.plot(same.by_layer(), color=shade, label=label, linewidth=3 if name == "plain" else 1.3)
-        decodability_axis(axes, len(record.tasks))
-        axes.set_xlabel("layer")
-    legend(figure, 5)
-    return figure
-
-
-@picture("Decodability and accuracy over a small model's training, with a line for each seed.")
-def pretraining(runs: Sequence[Run]) -> Figure:
-    figure, axes = canvas(height=3.3)
-    metrics = {
-        "decodability": ("decodability", BLUE),
-        "accuracy": ("exact match", RED),
-        "shuffled_decodability": ("shuffled labels", GREY),
-    }
-    training_curves(axes, runs, metrics, linewidth=1.4)
-    axes.set(ylabel="share of prompts", ylim=(0, 1.03))
+        axes.set(ylabel="points of exact match", ymargin=0.15)
     legend(figure)
     return figure

@@ -121,13 +121,17 @@ class Record:
 
     def accuracy(self, shots: int | None = None, patch: str | None = None, bits: bool = False) -> np.ndarray:
         """Of each task but Null: exact match or, with `bits` and a bitwise task, the share of bits that is right."""
+        return self.marks(shots, patch, bits).mean(0)
+
+    def marks(self, shots: int | None = None, patch: str | None = None, bits: bool = False) -> np.ndarray:
+        """The same for each prompt, as [prompts, tasks]."""
         said: Sequence[str] = self.values["patched"][patch] if patch else self.at(shots)["said"]
         pairs = zip(said, self.at(shots)["true"], strict=True)
         if bits and self.settings["family"] == "bitwise":
             scores = [sum(map(str.__eq__, text, true)) / len(true) for text, true in pairs]
         else:
             scores = [text == true for text, true in pairs]
-        return np.reshape(scores, (-1, len(self.tasks))).mean(0)[:-1]
+        return np.reshape(scores, (-1, len(self.tasks)))[:, :-1].astype(float)
 
     def holds(self, needs: Keep) -> bool:
         """A record is always kept whole."""

@@ -1,12 +1,11 @@
 """Statistics of records: what the figures draw and the claims judge."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
 from ...core.analysis import correlation
+from ..operators import BITS
 from .records import Record
 from .tuning import third
 
@@ -18,48 +17,48 @@ def short_name(record: Record) -> str:
     return record.settings["model"].rstrip("/").rpartition("/")[2]
 
 
-def counterparts(record: Record, by_condition: Mapping[str, Mapping[str, Sequence[Record]]]) -> dict[str, Record]:
-    """The records of the same model and family, in each condition that has one."""
-    return {
-        name: other
-        for name, records in by_condition.items()
-        for other in records[record.settings["family"]]
-        if other.settings["model"] == record.settings["model"]
-    }
+def resampled(rows: np.ndarray) -> np.ndarray:
+    """[1 + RESAMPLES, ...rows' shape]: the rows as they are, and then drawn again with replacement."""
+    drawn = np.random.RandomState(0).randint(len(rows), size=(RESAMPLES, len(rows)))
+    return np.concatenate([rows[None], rows[drawn]])
 
 
-def signed(changes: Any) -> str:
-    """Changes in accuracy as percentage points."""
-    return ", ".join(f"{round(100 * change):+d}" for change in np.ravel(changes))
+def mean_mark(marks: Sequence[np.ndarray]) -> np.ndarray:
+    """The mean of some models' marks [prompts, tasks], and then that of each resample of their prompts."""
+    return resampled(np.mean([one.mean(1) for one in marks], 0)).mean(1)
 
 
-def points(record: Record, bits: bool = True) -> tuple[np.ndarray, np.ndarray]:
+def mean_share(shares: Sequence[np.ndarray], prompts: int) -> np.ndarray:
+    """The same for their shares [tasks] of so many prompts, of which a record keeps only the count."""
+    mean = np.mean(shares, 0)
+    drawn = np.random.RandomState(round(1e6 * mean.sum())).binomial(prompts, mean, (RESAMPLES, len(mean)))
+    return np.append(mean.mean(), drawn.mean(1) / prompts)
+
+
+def blind(record: Record) -> np.ndarray:
+    """Marks [prompts, tasks] for a solver of the bitwise tasks that never reads a question.
+
+    It answers with five of whichever bit the examples' answers hold more of.
+    """
+    shots, marks = record.config.main_shots, []
+    for prompt in record.config.prompts(record.settings["n_prompts"], shots):
+        shown = "".join(one.answer for one in prompt.examples[:shots])
+        marks.append(prompt.examples[shots].answer == max("01", key=shown.count) * BITS)
+    return np.reshape(marks, (-1, len(record.tasks)))[:, :-1].astype(float)
+
+
+def points(record: Record) -> tuple[np.ndarray, np.ndarray]:
     """Decodability and accuracy, each [numbers of shots, tasks], without Null."""
     return (
         np.array([record.decodability(shots)[:-1] for shots in record.shots]),
-        np.array([record.accuracy(shots, bits=bits) for shots in record.shots]),
+        np.array([record.accuracy(shots) for shots in record.shots]),
     )
 
 
-@dataclass(frozen=True)
-class Fit:
-    r: float
-    low: float  # the 95% interval of R²
-    high: float
-
-    def __str__(self) -> str:
-        return f"{self.r**2:.2f} [{self.low:.2f}, {self.high:.2f}]{' (falling)' * (self.r < 0)}"
-
-
-def fit(record: Record, bits: bool = True) -> Fit:
-    """Accuracy against decodability. The interval resamples whole tasks, since a task's points go together."""
-    x, y = (values.T for values in points(record, bits))
-    chosen = np.random.RandomState(0).randint(len(x), size=(RESAMPLES, len(x)))
-    resampled = correlation(x[chosen].reshape(RESAMPLES, -1), y[chosen].reshape(RESAMPLES, -1))
-    low, high = np.percentile(np.sign(resampled) * resampled**2, [2.5, 97.5])
-    # An interval of r that spans zero gives one of R² that starts there.
-    bounds = sorted([0 if low * high < 0 else min(abs(low), abs(high)), max(abs(low), abs(high))])
-    return Fit(float(correlation(x.ravel(), y.ravel())), *bounds)
+def fit(record: Record) -> np.ndarray:
+    """The correlation of those points, and then that of each resample of whole tasks, whose points go together."""
+    x, y = (resampled(values.T).reshape(1 + RESAMPLES, -1) for values in points(record))
+    return correlation(x, y)
 
 
 def at_equal_shots(record: Record) -> float:
@@ -67,36 +66,16 @@ def at_equal_shots(record: Record) -> float:
     return float(np.mean(correlation(*points(record))))
 
 
-def patch_gains(record: Record, way: str = "add") -> np.ndarray:
-    """[own or Null, separable or overlapping]: the change in accuracy.
+def patch_gains(record: Record, patch: str) -> list[np.ndarray]:
+    """The change in marks [prompts, tasks] under a patch, for the separable tasks and for the overlapping ones.
 
     The separable tasks are the half that the donors find more decodable, with the middle one if there is one.
     """
     order = np.argsort(-record.donors()[record.peak(), :-1], kind="stable")
-    gains = [
-        record.accuracy(patch=f"{way} {donor}", bits=True) - record.accuracy(bits=True) for donor in ("own", "Null")
-    ]
-    return np.stack([np.array(gains)[:, half].mean(1) for half in np.array_split(order, 2)], 1)
+    gains = record.marks(patch=patch) - record.marks()
+    return [gains[:, half] for half in np.array_split(order, 2)]
 
 
-def lower_decodability(record: Record) -> float:
-    """The best decodability below the last third of the blocks, where the paper reads a tuned model."""
-    return record.best(up_to=third(record.layers, "late").start)
-
-
-def contrast(records: Sequence[Record]) -> tuple[float, float]:
-    """Over one family's models, the mean decodability of the paper's two separable tasks, and of its two others."""
-    by_task = np.mean([record.decodability() for record in records], 0)
-    separable = [0, 1] if records[0].settings["family"] == "pos" else [0, 2]  # noun and pronoun, or AND and OR
-    return by_task[separable].mean(), by_task[[4, 5]].mean()
-
-
-def fit_from_answers(record: Record) -> float:
-    """R² of accuracy against the score of the classifier that sees only the answers."""
-    alone = np.ravel([record.at(count)["answers_alone"][:-1] for count in record.shots])
-    return float(correlation(alone, points(record)[1].ravel()) ** 2)
-
-
-def steepest(accuracy: np.ndarray) -> np.ndarray:
-    """The share of a curve's whole rise that its steepest interval holds, for curves [..., evaluations]."""
-    return np.diff(accuracy).max(-1) / np.maximum(accuracy[..., -1] - accuracy[..., 0], 1e-9)
+def lower_decodability(record: Record) -> np.ndarray:
+    """[tasks], in the best layer below the last third of the blocks, where the paper reads a tuned model."""
+    return np.array(record.at()["decodability"][record.peak(up_to=third(record.layers, "late").start)])

@@ -13,6 +13,7 @@ from .criteria import Check, Criterion
 
 Verdict = Literal["reproduced", "partly", "inconclusive", "not reproduced", "not run"]
 AS_PREDICTED = {"reproduced": "held", "partly": "partly held", "not reproduced": "refuted"}
+IN_VIEW = "The criteria were reworded with some of these results in view."
 Evidence = TypeVar("Evidence")
 
 

@@ -112,7 +112,8 @@ class Criterion:
         value, form = float(self.values[0]), self.measure.form
         ends = np.percentile(self.values[1:], [2.5, 97.5])
         low, high = RELATIONS[self.relation](ends, self.threshold)
-        measured = f"{form(value)} (95% interval {form(ends[0])} to {form(ends[1])})"
+        interval = f" (95% interval {form(ends[0])} to {form(ends[1])})" if ends[0] < ends[1] else ""
+        measured = form(value) + interval
         doubt = f"{self.measure.text} is {measured}, which does not settle whether it is {self.relation} "
         verdict = bool(low) if low == high and not np.isnan(ends).any() else None
         return self._check(verdict, value, measured, doubt + form(self.threshold), (None, None))

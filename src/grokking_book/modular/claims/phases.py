@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from ...core.book.claims import Finding, NotRun, claims_of, final, runs_in
+from ...core.book.claims import IN_VIEW, Finding, NotRun, claims_of, final, runs_in
 from ...core.book.criteria import Measure
 from ...core.book.phrases import decimals, in_turn, number, points, spread, when
 from ..phases import PHASES, THRESHOLD, Line, least_tasks, phase, rows, top_row
 from ..study import Study
 from .common import SMALL, TAUGHT
 
-claim = claims_of("02_phase_transitions")
+claim = claims_of("02_phase_transitions", afterwards=IN_VIEW)
 MATCHABLE = "Accuracy is on queries that ratio matching can solve."
 UNSEEN = "ood_train/matchable"
 _, ID_GENERALISES, OOD_MEMORISES, _ = PHASES
@@ -17,7 +17,7 @@ _, ID_GENERALISES, OOD_MEMORISES, _ = PHASES
 
 def _ends(line: Line, metric: str) -> np.ndarray:
     """[2, seeds]: a metric with the fewest tasks, and with the most."""
-    return np.array([final(line[pick(line)], metric) for pick in (min, max)])
+    return np.array(list(zip(*(final(line[pick(line)], metric) for pick in (min, max)), strict=False))).T
 
 
 def _least_tasks(line: Line) -> np.ndarray:
@@ -33,11 +33,13 @@ def _least_tasks(line: Line) -> np.ndarray:
     paper="All four at p = 29, depth 6; o.o.d. generalisation begins between 128 and 256 tasks.",
     departures="p = 13, and each seed's last step, where the paper takes the best of three and stops early. "
     f"{MATCHABLE} On all queries, which the paper counts, these models would not reach its 75%. {SMALL}",
+    afterwards=f"The two rarer phases' cells were chosen on seed 0. {IN_VIEW}",
     section="The phase diagram",
 )
 def four_phases(study: Study) -> Finding:
     grid, plain = study.series("cell_grid"), study.series("plain_row")
-    line, phases = top_row(grid), np.array([[phase([run]) for run in runs] for runs in grid.values()])
+    line, seeds = top_row(grid), max(map(len, grid.values()))
+    phases = np.array([[phase([run]) for run in runs] for runs in grid.values() if len(runs) == seeds])
     fitted = Measure("accuracy on the training set, with the fewest tasks", _ends(line, "id_train/matchable")[0])
     return Finding(
         [
@@ -52,7 +54,8 @@ def four_phases(study: Study) -> Finding:
         [fitted >= THRESHOLD],
         f"With two blocks and no curriculum, at p = {study.config('plain').flat()['p']}, accuracy on unseen tasks "
         "goes from {} to {}.".format(*map(spread, _ends(plain, UNSEEN))),
-        f"The diagram has {len(grid)} cells. Unseen tasks take {spread(_least_tasks(line), number)} training tasks.",
+        f"The diagram has {len(grid)} cells, and the {len(phases)} that have every seed are counted. Unseen tasks take "
+        f"{number(least_tasks(line))} training tasks.",
         runs_in(grid),
         runs_in(plain),
     )
@@ -66,6 +69,7 @@ def four_phases(study: Study) -> Finding:
     departures=f"One task count, and the same number of steps at every depth. {TAUGHT} {SMALL}",
     section="How deep must it be?",
     chapter="03_shot_scaling",
+    afterwards="",
     taught=True,
 )
 def least_depth(study: Study) -> Finding:
@@ -89,8 +93,8 @@ def least_depth(study: Study) -> Finding:
     "In a deep model o.o.d. accuracy rises and then decays, so training must be stopped early.",
     topic="the transience of o.o.d. accuracy",
     paper="Shown at depth 6, with a task count near the transition.",
-    departures=f"p = 7, a small model and Muon. {MATCHABLE} Its inputs are seen ones.",
-    to_settle="A setting in which six blocks find the general rule with no curriculum, and then memorise.",
+    departures=f"p = 13. {MATCHABLE} Its inputs are seen ones. {SMALL}",
+    to_settle="A setting in which six blocks find the general rule unaided and then memorise, on three seeds.",
     section="Learning the rule, and losing it",
 )
 def transience(study: Study) -> Finding:
@@ -98,12 +102,17 @@ def transience(study: Study) -> Finding:
     unseen = np.nan_to_num([run.curve(UNSEEN) for run in runs])
     known, best = np.array([run.curve("id_train/last_shot") for run in runs]), unseen.argmax(1)
     gain = known[:, -1] - known[np.arange(len(runs)), best]
+    peaks = np.array([run.curve("step")[at] for run, at in zip(runs, best, strict=True)])
+    taught = np.array([run.provenance["curriculum_end"] for run in runs])
     return Finding(
         [Measure("the fall in accuracy on unseen tasks from its peak", unseen.max(1) - unseen[:, -1], points) >= 0.2],
         [Measure("the change on training tasks meanwhile", gain, points) >= 0],
-        [Measure("that peak", unseen.max(1)) >= 0.5],
-        "No curriculum ends, so nothing taught is being forgotten.",
-        f"The peak comes {when(runs[0].curve('step')[best])} of {runs[0].config.train.steps:,}.",
+        [
+            Measure("that peak", unseen.max(1)) >= 0.5,
+            Measure("the curriculum's length, as a share of the time to that peak", taught / peaks.clip(1)) <= 0.5,
+        ],
+        "A fall that begins as the curriculum ends could be mere forgetting, which the second precondition rules out.",
+        f"The peak comes {when(peaks)} of {runs[0].config.train.steps:,}.",
         runs,
     )
 
