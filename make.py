@@ -59,7 +59,8 @@ def lint() -> None:
     """Check the style and the types."""
     python("ruff check .")
     python("ruff format --check .")
-    python("mypy")
+    for platform in ("linux", "darwin", "win32"):
+        python(f"mypy --platform {platform} --cache-dir .mypy_cache/{platform}")
 
 
 def test() -> None:

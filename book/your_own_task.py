@@ -11,7 +11,7 @@
 #
 # This page is a small piece of research, from a question to a saved figure. It takes about a minute on a laptop.
 #
-# **The question.** In chapters 1 to 5, a model solves $z = ax + by$ by rescaling an example. Rescaling also works for $z = ax^k + by^k$: multiply the inputs by $c$, and $z$ is multiplied by $c^k$. Is a higher power harder to learn?
+# **The question.** In chapters 1 to 5, two blocks solve $z = ax + by$ by taking a multiple of an example. A like trick works for $z = ax^k + by^k$: multiply the inputs by $c$, and $z$ is multiplied by $c^k$. Is a higher power harder to learn?
 
 # %% tags=["setup", "remove-cell"]
 # Find the library: installed, in a checkout above this folder or, in Colab, in a new clone.
@@ -117,7 +117,7 @@ display.learning_curves(longer, metric, "ood_test/last_shot")
 # %% [markdown]
 # ## Open it up, and save a figure
 #
-# The figures of chapters 2 to 5 take your runs, and follow your rule. Here is the query grid. Ratio matching does not apply, so the oracle beside it is the Bayes-optimal one.
+# The figures of chapters 2 to 5 take your runs, and follow your rule. Here is the query grid. Our solver for ratio matching knows only $k = 1$, so the oracle beside it is the Bayes-optimal one.
 
 # %% tags=["nbval-ignore-output"]
 grid = figures.query_grids([modular.Subject("my rule", longer)], shots=5)
@@ -130,5 +130,5 @@ grid
 # ## Where to go from here
 #
 # - **Map its phases.** Sweep `n_tasks` and `alpha`, and give `modular.figures.phase_diagram` a list of runs for each pair.
-# - **Change a setting.** `config.set(p=11, depth=4)` is another run, with its own key, and so is an edited default. The key does not cover your code: if that changes you are told, and `fresh=True` trains again.
+# - **Change a setting.** `config.set(p=11, depth=4)` is another run, with its own key, and so is an edit to your rule.
 # - **Leave arithmetic behind.** [The library](guide/library.md#a-task-from-nothing) shows a task with its own batches, and [Export](guide/export.md) takes a model to TransformerLens.

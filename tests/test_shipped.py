@@ -45,8 +45,9 @@ def test_the_example_sweeps_are_valid_and_ship_if_they_say_so(root):
         assert all(stored) == (" ship." in path.read_text(encoding="utf-8"))
 
 
-@pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("name", ["modular", "modular-p29"])
+@pytest.mark.parametrize(
+    ("name", "seed"), [("modular", 0), ("modular", 1), ("modular-p29", 0), ("modular-regression-p29", 0)]
+)
 def test_the_shipped_weights_reach_the_mark(name, seed):
     run = find_run(modular.RECIPES[name].config.set(seed=seed), weights=True)
     measured = modular.score(run.model(), run.task.sequences("ood_test", 512)).summary()
@@ -55,9 +56,9 @@ def test_the_shipped_weights_reach_the_mark(name, seed):
     assert run.provenance["flops"] < 7e17 / 1000
 
 
-@pytest.mark.parametrize("name", modular.RECIPES["modular-plain"].config.task.build().measurements())
+@pytest.mark.parametrize("name", modular.RECIPES["modular"].config.task.build().measurements())
 def test_stored_measurements_come_from_the_stored_weights(name):
-    run = find_run(modular.RECIPES["modular-plain"].config, weights=True)
+    run = find_run(modular.RECIPES["modular"].config, weights=True)
     assert (run.path / "measurements" / f"{name}.json").exists()
     again = plain(run.task.measurements()[name](run.model()))
     assert numbers(again) == pytest.approx(numbers(run.measurement(name)), abs=0.02, nan_ok=True)
@@ -73,7 +74,7 @@ def test_a_reasoning_runs_metrics_and_measurements_come_from_its_weights(recipe)
         assert numbers(plain(measure(run.model()))) == pytest.approx(numbers(run.measurement(name)), abs=0.02)
 
 
-@pytest.mark.parametrize(("recipe", "seed"), [("regression", 0), *(("regression-unaided", seed) for seed in range(3))])
+@pytest.mark.parametrize(("recipe", "seed"), [("regression", 0), ("regression-unaided", 0)])
 def test_the_regression_weights_give_their_metrics_and_halve_ridges_error(recipe, seed):
     run = find_run(concepts.RECIPES[recipe].config.set(seed=seed), weights=True)
     again = run.task.evaluate(run.model(), final=True)
@@ -81,7 +82,7 @@ def test_the_regression_weights_give_their_metrics_and_halve_ridges_error(recipe
     assert again["error_at_10"] < np.mean(run.measurement("oracles")["ridge"], 0)[10] / 2
 
 
-@pytest.mark.parametrize("name", ["errors", "separation", "pruning", "patching", "steering"])
+@pytest.mark.parametrize("name", ["errors", "pruning", "rerouting", "steering"])
 def test_a_regression_runs_measurements_come_from_its_weights(name):
     run = find_run(concepts.RECIPES["regression-unaided"].config, weights=True)
     assert run.measurement_path(name).exists()

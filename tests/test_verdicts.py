@@ -1,29 +1,50 @@
-"""What the cards say of the shipped runs."""
+"""What the cards say of the shipped runs, and of runs that have learned nothing."""
+
+import json
 
 import pytest
 
-from grokking_book import concepts, reasoning
-
-PAPERS = {"R": reasoning, "C": concepts}
+from grokking_book import catalogue, concepts, modular, questions, reasoning
 
 
-def judged(name):
-    paper = PAPERS[name[0]]
-    return paper.Study(train=False).judge([paper.CLAIMS[name]])[0]
+@pytest.fixture(scope="module")
+def results():
+    return {result.id: result for result in catalogue.verdicts()}
+
+
+def test_every_claim_is_judged_on_shipped_runs_without_training(results, runs_folder):
+    theirs = [f"{paper}{n + 1}" for paper, count in zip("GRC", (16, 15, 15), strict=True) for n in range(count)]
+    assert list(results) == [*theirs, "X1", "X2", "X3", "X4", "X5", "X6", "X8"]
+    assert all(one.verdict != "not run" and one.value and one.control for one in results.values())
+    assert [name for name, one in results.items() if not one.ours] == theirs
+    assert not runs_folder.exists()
+
+
+def test_no_verdict_rests_on_fewer_than_three_seeds_and_an_open_one_says_what_it_needs(results):
+    for one in results.values():
+        assert all(check.held is None or check.seeds is None or check.seeds >= 3 for check in one.criteria), one.id
+        assert one.to_settle or one.verdict != "inconclusive", one.id
 
 
 @pytest.mark.parametrize(
     ("name", "seeds", "control_seeds", "runs"),
-    [
-        ("R1", [0, 1, 2], [0], 4),
-        ("R2", [0, 1, 2], [], 3),
-        ("C3", [0, 1, 2], [0], 4),
-        ("C4", [0, 1, 2, 3, 4], [0], 6),
-        ("C1", [0, 1, 2, 3, 4], [0, 1, 2], 15),
-        ("C6", [0, 1, 2], [0, 1, 2, 3], 7),
-    ],
+    [("R1", [0, 1, 2], [0], 4), ("R2", [0, 1, 2], [], 3), ("G7", [10, 11, 12], [], 6), ("C1", [0, 1, 2], [0, 1, 2], 6)],
 )
-def test_a_controls_seeds_stand_apart_and_its_runs_can_still_be_retrained(name, seeds, control_seeds, runs):
-    result = judged(name)
-    assert (result.seeds, result.control_seeds) == (seeds, control_seeds)
-    assert len(result.runs) == runs
+def test_a_controls_seeds_stand_apart_and_its_runs_can_still_be_retrained(results, name, seeds, control_seeds, runs):
+    assert (results[name].seeds, results[name].control_seeds, len(results[name].runs)) == (seeds, control_seeds, runs)
+
+
+def test_the_command_takes_ids_and_papers(call):
+    [one] = json.loads(call("claims r2 --json")[1])
+    assert (one["id"], one["why"][-1]) == ("R2", ".")
+    assert one["criteria"][0].keys() >= {"text", "held", "value", "threshold", "seeds_held", "seeds"}
+    assert {one["id"][0] for one in json.loads(call("claims wang --json")[1])} == {"R"}
+    assert "Departures:" in call("claims R2")[1]
+    assert call("claims R99")[0] == 2
+
+
+@pytest.mark.parametrize("paper", [modular, reasoning, concepts, questions], ids=lambda paper: paper.__name__)
+def test_an_untrained_model_misses_a_point_or_a_precondition_of_every_claim(paper):
+    for one in paper.Study(scale="quick", steps=1).judge(paper.CLAIMS.values()):
+        assert one.verdict == "inconclusive", one.id
+        assert any(check.seeds_held == 0 for check in one.criteria if check.role != "detail"), one.id

@@ -1,4 +1,4 @@
-"""`run --dry-run` follows each study's `ask`. The slow tests also compare it with what a quick chapter trains."""
+"""`run --dry-run` follows each study's needs. The slow tests also compare it with what a quick chapter trains."""
 
 import re
 
@@ -21,7 +21,7 @@ def test_it_lists_the_runs_that_the_executed_chapter_names(source, shipped, monk
     monkeypatch.setattr(chapters.Job, "find", lambda *_: None)
     named = set(re.findall(r"\b[a-z]+-[0-9a-f]{12}\b", source.with_suffix(".ipynb").read_text(encoding="utf-8")))
     listed = {job.config.key for job in chapters.would_make(source.stem, {})[1]}
-    assert named - listed == set(), "add these to the study's `ask`, or run: make notebooks"
+    assert named - listed == set(), "add these to the study's needs, or run: make notebooks"
     assert listed <= shipped
 
 

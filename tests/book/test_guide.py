@@ -58,4 +58,4 @@ def test_the_generated_pages_are_up_to_date_and_list_every_setting_that_can_be_t
         assert path.read_text(encoding="utf-8") == write(), "run: python book/_ext/generated.py"
     text = (BOOK / "guide/settings.md").read_text(encoding="utf-8")
     unlisted = {name for kind in SETTINGS for name in kind.model_fields if f"| `{name}` |" not in text}
-    assert unlisted == {"basis", "sum_skew"}
+    assert unlisted == {"basis", "sum_skew", "directions", "newest"}

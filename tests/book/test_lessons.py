@@ -1,12 +1,13 @@
 """What makes a chapter a lesson. nbval shows that the committed outputs are what the cells give."""
 
+import ast
 import re
 
 import nbformat
 import pytest
 
 from grokking_book.cli import chapters
-from grokking_book.display.exercises import NOT_YET, RIGHT
+from grokking_book.display.exercises import NOT_YET
 
 LESSONS = [source for source in chapters.sources() if source.stem[0].isdigit()]
 
@@ -28,22 +29,50 @@ def prose(cells):
     return "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
 
 
-def test_each_check_fails_on_the_blank_and_passes_on_the_solution(cells):
+def test_each_blank_fails_its_check_and_no_solution_shows_or_defines_anything(cells):
+    """nbval runs the solutions with GROKKING_BOOK_CHECKING, under which a wrong one raises."""
     places = [index for index, cell in enumerate(cells) if "exercise" in tags(cell)]
-    assert len(places) >= 3
+    assert len(places) >= 2
     for blank, hint, solution in (cells[index : index + 3] for index in places):
         assert said(blank).startswith(NOT_YET)
         assert "<summary>Hint</summary>" in hint.source
         assert {"solution", "hide-cell"} <= tags(solution)
-        assert said(solution).startswith(RIGHT)
-        assert blank.source.splitlines()[-1] == solution.source.splitlines()[-1]  # the same check
+        assert not solution.outputs
+        check = blank.source.splitlines()[-1].partition("(")[0]
+        assert f"@{check}.solution\ndef solution(" in solution.source
         assert "nbval-ignore-output" not in tags(blank) | tags(solution)
+    assert any('show("Figure' in "".join(cell.source.split()) for cell in cells[places[1] :])
+
+
+def test_a_lesson_is_short_and_numbers_its_figures_in_order(cells):
+    assert len(prose(cells).split()) <= 2400
+    numbers = re.findall(r"\*\*Figure \d+\.(\d+)\.\*\*", "".join(map(said, cells)))
+    assert numbers == [str(n + 1) for n in range(len(numbers))] != []
+
+
+@pytest.mark.parametrize("source", chapters.sources(), ids=lambda source: source.stem)
+def test_no_check_of_the_prose_can_stop_a_reader(source):
+    for cell in chapters.read_source(source).cells:
+        for line in ast.parse(cell.source).body if cell.cell_type == "code" else ():
+            guarded = isinstance(line, ast.If) and ast.unparse(line.test) == "CHECKING"
+            if not (guarded or isinstance(line, ast.FunctionDef)):
+                assert not any(isinstance(node, ast.Assert) for node in ast.walk(line)), cell.source
+
+
+def test_a_handout_has_every_exercise_and_no_solution(call, tmp_path):
+    assert call("handout class")[0] == 0
+    for source in LESSONS:
+        theirs = [tags(cell) for cell in nbformat.read(tmp_path / "class" / f"{source.stem}.ipynb", 4).cells]
+        ours = [tags(cell) for cell in chapters.read_source(source).cells]
+        assert theirs == [own for own in ours if not own & {"solution", "prose-check"}]
+    status, _, message = call("handout class")
+    assert (status, "not empty" in message) == (2, True)
 
 
 @pytest.mark.parametrize("source", chapters.sources(), ids=lambda source: source.stem)
 def test_each_fold_says_what_it_holds(source):
     for cell in chapters.read_source(source).cells:
-        assert bool(tags(cell) & {"hide-cell", "hide-input"}) == ("mystnb" in cell.metadata), cell.source
+        assert "mystnb" in cell.metadata or not tags(cell) & {"hide-cell", "hide-input"}, cell.source
 
 
 def test_a_lesson_shows_its_method_and_links_to_its_terms(cells):

@@ -1,3 +1,4 @@
+import json
 import re
 import subprocess
 import sys
@@ -37,7 +38,7 @@ def committed(source):
 def shown(folder):
     [path] = folder.glob("*.ipynb")
     outputs = [output for cell in nbformat.read(path, 4).cells for output in cell.get("outputs", ())]
-    return "\n".join(output.get("text") or output["data"]["text/plain"] for output in outputs)
+    return "\n".join(output.get("text") or output["data"].get("text/plain", "") for output in outputs)
 
 
 @pytest.mark.parametrize("source", chapters.sources(), **by_name)
@@ -56,7 +57,7 @@ def test_nbval_catches_a_changed_number(root, tmp_path):
     notebook = committed(chapters.find_chapter("2"))
     index = next(i for i, cell in enumerate(notebook.cells) if "Each model has" in cell.source)
     notebook.cells = notebook.cells[: index + 1]
-    data = notebook.cells[index].outputs[0].data
+    data = notebook.cells[index].outputs[-1].data
     data.update({kind: text.replace("6 blocks", "3 blocks") for kind, text in data.items()})
     nbformat.write(notebook, tmp_path / "changed.ipynb")
     line = [sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env", "changed.ipynb"]
@@ -85,6 +86,16 @@ def test_a_rerun_writes_a_notebook_and_a_page_with_its_own_numbers(command, tmp_
     page = (tmp_path / "mine" / "01_task_construction.html").read_text(encoding="utf-8")
     assert all(words in page for words in ("not above three times", "You have changed a parameter", "Not yet."))
     assert not any(words in page for words in ("REPOSITORY", "<strong>Right."))
+
+
+def test_plain_papermill_saves_every_figure_table_and_verdict(tmp_path):
+    saved, source = tmp_path / "saved", chapters.find_chapter("2")
+    papermill.execute_notebook(source.with_suffix(".ipynb"), None, {"save_to": str(saved)}, progress_bar=False)
+    figures = [f"figure-2.{n}{ending}" for n in range(1, 5) for ending in (".pdf", ".png", ".csv", "-settings.json")]
+    others = ["table-2.1.csv", "table-2.1-settings.json", "verdicts-2.json", "verdicts-2-settings.json"]
+    assert {path.name for path in saved.iterdir()} == {*figures, *others}
+    assert [one["id"] for one in json.loads((saved / "verdicts-2.json").read_bytes())] == ["G1", "G4", "G5", "G16"]
+    assert json.loads((saved / "figure-2.1-settings.json").read_bytes())["parameters"]["scale"] == "book"
 
 
 def test_a_failed_rerun_keeps_its_partial_notebook(tmp_path):
@@ -184,4 +195,6 @@ def test_a_chapter_shows_the_readers_run_and_judges_nothing(chapter, recipe, tmp
     run = get_run(catalogue.recipe(recipe).config.set(steps=20, width=16, depth=3, evaluations=2))
     _, page = chapters.rerun(chapter, {"run": run.key}, tmp_path / "out")
     assert run.key in page.read_text(encoding="utf-8")
-    assert set(re.findall(r"— . (reproduced|partly|not reproduced|not run)", shown(tmp_path / "out"))) == {"not run"}
+    assert set(re.findall(r"— . (reproduced|partly|inconclusive|not reproduced|not run)", shown(tmp_path / "out"))) == {
+        "not run"
+    }

@@ -4,16 +4,18 @@ import papermill
 import pytest
 import torch
 
+from grokking_book import notebook
 from grokking_book.cli import chapters
 from grokking_book.concepts import LanguageStudy
 from grokking_book.core import InputError
 from grokking_book.core.machine.learner import Learner
 from grokking_book.core.store import training as runs
+from grokking_book.display import table
 from grokking_book.modular.phases import rows
 
 CHAPTERS = [source for source in chapters.sources() if source.stem[0].isdigit()]
 NOTEBOOKS = {source.stem: chapters.read_source(source) for source in CHAPTERS}
-EVERY = [(stem, name) for stem, notebook in NOTEBOOKS.items() for name in chapters.defaults(notebook)]
+EVERY = [(stem, name) for stem, source in NOTEBOOKS.items() for name in chapters.defaults(source)]
 # As plain papermill passes them, which is often as text: (a value, what the setting of that name becomes).
 SETTINGS = {
     "seed": (7, 7), "p": (17, 17), "n_tasks": (20, 20), "alpha": ("5e-1", 0.5), "task_rule": ("rectangle", "rectangle"),
@@ -49,10 +51,13 @@ OTHERS = {
     "device": ("cpu", lambda s: s.device == torch.device("cpu")),
     "fresh": ("false", lambda s: s.given.fresh is False),
     "n_seeds": (2, lambda s: [config.seed for config in asked(s).seeded(s.roles[0])] == [0, 1]),
-    "task_counts": ("[4,9]", lambda s: {config.task.n_tasks for [config] in s.configs("cell_grid").values()} == {4, 9}),
+    "task_counts": (
+        "[4,9]",
+        lambda s: {config.task.n_tasks for config, *_ in s.configs("cell_grid").values()} == {4, 9},
+    ),
     "alphas": (
         "[.4, 6e-1]",
-        lambda s: {config.task.alpha for [config] in s.configs("cell_grid").values()} == {0.4, 0.6},
+        lambda s: {config.task.alpha for config, *_ in s.configs("cell_grid").values()} == {0.4, 0.6},
     ),
     "depths": ("[1,4]", lambda s: [line[8][0].model.depth for line in rows(s.configs("depths")).values()] == [1, 4]),
     "phis": (5, lambda s: [config.task.phi for config, *_ in s.configs("composition phi").values()] == [5, 7.2]),
@@ -82,6 +87,10 @@ def test_a_parameter_changes_what_it_says(stem, name, authors_file):
             study_of(stem, run="bitwise")
         with pytest.raises(InputError, match="steps cannot apply"):
             study_of(stem, run=theirs.key, steps=5)
+    elif name == "save_to":
+        study_of(stem, save_to=str(authors_file.with_name("saved")))
+        notebook.show("Table 1.1", table(["a"], [[1]]))
+        assert (authors_file.with_name("saved") / "table-1.1.csv").read_bytes().split()[-1] == b"1"
     elif name == "revision":
         assert first(study_of(stem, model="a/b", revision=1000)).revision == "1000"
     elif name == "tasks":
@@ -111,7 +120,7 @@ def test_papermill_lists_every_parameter_and_the_check_gets_them_all(source):
     assert {"scale", "seed", "device", "fresh"} <= declared.keys() == listed.keys()
     assert all(parameter["help"] for parameter in listed.values())
     study = study_of(source.stem)
-    assert declared.keys() - set(study.settings) <= study.given.model_fields_set <= declared.keys()
+    assert declared.keys() - {*study.settings, "save_to"} <= study.given.model_fields_set <= declared.keys()
 
 
 @pytest.mark.parametrize("stem", NOTEBOOKS)

@@ -16,7 +16,7 @@ from grokking_book.modular import arithmetic, oracles
 
 pytestmark = pytest.mark.site
 SITE = BOOK.parent / "_build" / "html"
-P, STEPS = 11, (600, 2400, 4500, 7500)
+P, STEPS = 11, (600, 2400, 7500)
 # Jupyter puts an output into the page first, and runs its scripts afterwards.
 SHOW_OUTPUT = """html => {
     const box = document.body.appendChild(Object.assign(document.createElement("div"), { innerHTML: html }));
@@ -29,7 +29,7 @@ SHOW_OUTPUT = """html => {
 def runs():
     """The left and right grids' runs, for each seed."""
     study = modular.Study(train=False)
-    return list(zip(*(study.seeded(role, weights=True) for role in ("twin", "deep")), strict=True))
+    return list(zip(*(study.seeded(role, weights=True) for role in ("small_twin", "small")), strict=True))
 
 
 @pytest.fixture
@@ -116,7 +116,7 @@ def test_it_computes_what_pytorch_does(page, runs):
 
 
 def test_the_oracles_are_the_librarys(page):
-    for side, name in enumerate(("Oracle: rescale", "Oracle: solve")):
+    for side, name in enumerate(("Ratio matching", "Exact solver")):
         page.locator("[data-solver]").nth(side).select_option(label=name)
     for count in "13":
         page.fill("[data-count]", count)
@@ -142,7 +142,7 @@ def test_it_opens_by_the_rule_that_the_page_states(page, runs):
 def test_no_example_that_it_chooses_has_z_of_zero(page, runs, button, tasks):
     page.fill("[data-count]", "9")
     for side in (0, 1):  # which saves running the models
-        page.locator("[data-solver]").nth(side).select_option(label="Oracle: rescale")
+        page.locator("[data-solver]").nth(side).select_option(label="Ratio matching")
     rules = set()
     for _ in range(8):
         page.get_by_role("button", name=button).click()
@@ -172,8 +172,8 @@ def test_the_grids_bear_out_the_prose(page):
         assert np.diff(scores(page)) >= four - two
     page.fill("[data-stop]", "0")
     assert np.diff(scores(page)) <= 0
-    page.fill("[data-stop]", "3")
-    page.locator("[data-solver]").first.select_option(label="Oracle: rescale")
+    page.fill("[data-stop]", "2")
+    page.locator("[data-solver]").first.select_option(label="Ratio matching")
     assert 2 * scores(page)[0] < four
 
 
@@ -194,7 +194,7 @@ def test_every_step_and_seed_loads_on_demand_from_a_folder_on_disk(blank, runs):
         assert blank.is_disabled("[data-stop]")
         assert (blank.input_value("[data-stop]"), blank.inner_text("[data-step]")) == ("1", "step 7,500")
         assert "only its last weights" in blank.inner_text("[data-note]")
-    assert len(asked) == len(set(asked)) == 10
+    assert len(asked) == len(set(asked)) == 8
 
 
 def test_weights_that_arrive_late_do_not_replace_a_later_choice(page, runs):
@@ -228,25 +228,25 @@ def test_in_a_notebook_it_works_and_says_what_is_missing(blank, runs):
         assert_shows(blank, models_of(runs[0]))
         assert named in blank.inner_text("[data-trouble]")
         assert "not available in a notebook" in blank.inner_text("[data-trouble]")
-        assert [blank.input_value(f"[data-{name}]") for name in ("stop", "seed")] == ["3", "0"]
+        assert [blank.input_value(f"[data-{name}]") for name in ("stop", "seed")] == ["2", "0"]
     blank.fill("[data-count]", "5")
     assert_shows(blank, models_of(runs[0]))
     assert not blank.inner_text("[data-trouble]")
 
 
 def test_a_run_for_each_name_needs_no_files(blank):
-    """These two read different numbers of examples, and were trained on different rules."""
-    named = {role: modular.Study().single(role, weights=True) for role in ("analysed", "memoriser")}
+    """These two read different numbers of examples."""
+    named = {role: modular.Study().single(role, weights=True) for role in ("analysed", "circles")}
     blank.evaluate(SHOW_OUTPUT, display.playground(named)._repr_html_())
     assert_shows(blank, models_of(named.values()), 29)
     assert blank.is_hidden("[data-stop]")
     assert blank.is_hidden("[data-seed]")
-    blank.locator("[data-solver]").first.select_option(label="Oracle: rescale")
+    blank.locator("[data-solver]").first.select_option(label="Ratio matching")
     blank.fill("[data-count]", "16")
     rule, triples, logits = settled(blank)
-    wanted = named["memoriser"].model()(arithmetic.tokens(prompts(rule, triples[:15], 29)))[:, -1]
+    wanted = named["circles"].model()(arithmetic.tokens(prompts(rule, triples[:15], 29)))[:, -1]
     torch.testing.assert_close(logits[1], wanted, atol=1e-3, rtol=1e-3)
-    assert "Too many examples for: memoriser" in blank.inner_text("[data-note]")
+    assert "Too many examples for: circles" in blank.inner_text("[data-note]")
 
 
 def test_after_the_back_button_the_controls_and_the_grids_agree(page, address, runs):
@@ -314,7 +314,7 @@ def test_it_can_be_used_by_keyboard_alone(page, runs):
     tab_to("[data-toggle]").press("Enter")
     assert len(settled(page)[1]) == 2
     tab_to("[data-stop]").press("ArrowLeft")
-    assert_shows(page, models_of(runs[0], 4500))
+    assert_shows(page, models_of(runs[0], 2400))
     tab_to("[data-seed]").press("ArrowDown")
     assert_shows(page, models_of(runs[1]))
 

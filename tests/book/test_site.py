@@ -142,9 +142,9 @@ def test_a_figure_opens_and_pans_by_touch_and_by_keyboard(visit):
 @pytest.mark.parametrize(
     ("query", "entry"),
     [
-        ("o.o.d.", "i.d. and o.o.d."),
-        ("i.d", "i.d. and o.o.d."),
-        ("OOD", "ID and OOD"),
+        ("o.o.d.", "i.d. and o.o.d. (tasks)"),
+        ("i.d", "i.d. and o.o.d. (tasks)"),
+        ("OOD", "ID and OOD (facts)"),
         ("φ", "Phi (φ)"),
         ("ratio matching", "Ratio matching"),
     ],
@@ -167,7 +167,7 @@ def test_a_search_gives_the_glossarys_entry_and_then_pages_that_use_the_term(vis
 def test_figures_name_their_runs(name):
     figures = article(name).select(".cell_output:has(img)")
     assert sum(not figure.select(".retrain") for figure in figures) <= NO_RUN.get(name, 0)
-    for line in article(name).select(".retrain code") if "/01" not in name else ():  # that one trains live
+    for line in article(name).select(".retrain pre") if "/01" not in name else ():  # that one trains live
         assert [config_of(key).key for key in line.text.split()[2:]] == line.text.split()[2:]
 
 
@@ -186,13 +186,34 @@ def test_a_chapter_links_to_entries_of_the_glossary_and_to_the_bibliography(name
     assert any(page == "bibliography.html" for page, _, _ in links)
 
 
+@pytest.mark.parametrize("name", [name for name in PAGES if re.match(r"book/(index|in_common|small|\d)", name)])
+def test_a_link_reaches_the_heading_that_it_means(name):
+    for link in article(name).select("a[href^='glossary.html#'], a[href^='bibliography.html']"):
+        page, _, anchor = link["href"].partition(".html#")
+        assert anchor, link
+        heading, words = article(f"book/{page}").find(id=unquote(anchor)).select_one("h2, h3").text, link.text
+        if page == "bibliography":
+            assert heading.split()[0] in words or anchor == "further-reading", link
+        for spelling in ("OOD", "o.o.d."):
+            assert spelling not in words or spelling in heading, link
+
+
+def test_a_page_prints_dark_on_white_with_its_verdicts_open(visit):
+    page = visit("book/02_phase_transitions", color_scheme="dark")
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    page.emulate_media(media="print")
+    colour = page.locator("article p").first.evaluate("text => getComputedStyle(text).color")
+    assert max(map(int, re.findall(r"\d+", colour)[:3])) < 80
+    assert page.locator("details.verdict[open]").count() == page.locator("details.verdict").count() > 0
+
+
 @pytest.mark.parametrize("name", LESSONS)
 def test_a_lessons_parts_are_where_the_style_sheet_expects_them(name):
     page = article(name)
     exercises = page.select("section > .tag_exercise + details:not([class]) + .tag_solution > details.hide")
     assert len(exercises) == len(page.select(".tag_exercise")) > 0
     assert page.select(".cell_output > .highlight-python")
-    assert len(page.select("details.verdict > summary + ul")) == len(page.select("details.verdict"))
+    assert len(page.select("details.verdict > summary ~ ul")) == len(page.select("details.verdict"))
 
 
 def test_the_guide_opens_a_copy_of_a_real_chapter_in_jupyterlab():
@@ -206,8 +227,8 @@ def test_the_scorecard_shows_each_claim(results):
     for result in results:
         card = page.find(id=result.id)
         assert page.select(f".chips a[href='#{result.id}']")
-        assert card.select_one(".chip").text[2:] == result.verdict
-        sides = ("Our prediction.", "Measured.") if result.ours else ("The paper.", "Ours.")
+        assert card.select_one(".chip").text[2:] == result.label
+        sides = "Our prediction." if result.ours else "The paper.", "Found."
         assert all(word in card.text for word in (*sides, "Departures."))
         assert re.fullmatch(rf"{result.chapter}\.html#[\w-]+", card.a["href"])
 
@@ -228,8 +249,8 @@ def test_the_page_of_a_rerun_folds_each_verdict(results, tmp_path):
     folds = BeautifulSoup(chapters._page(tmp_path / "rerun.ipynb"), "html.parser").select("details.verdict")
     for fold, result in zip(folds, results, strict=True):
         assert fold.summary.text.startswith(f"{result.id}. {result.statement}")
-        assert fold.summary.text.endswith(result.verdict)
-        assert "Criterion:" in [name.text for name in fold.select(":scope > ul > li > em")]
+        assert fold.summary.text.endswith(result.label)
+        assert "Found:" in [name.text for name in fold.select(":scope > ul > li > em")]
 
 
 def test_there_is_a_colab_button_only_once_there_is_an_address(visit):

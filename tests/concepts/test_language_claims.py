@@ -1,27 +1,25 @@
 """The judges of C9 to C15, on made-up records into which each effect can be put or not."""
 
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from grokking_book.concepts import LANGUAGE_CLAIMS, LanguageStudy, Record
+from grokking_book.core import find_run
 
 SEPARABLE = np.array([1, 1, 1, 0, 0, 0, 0])  # by task, in either family; Null is last
 MIDDLE = np.array([0, 0.2, 0.6, 1, 0.6, 0.4, 0.2])  # the embedding, then six blocks
-PROMPTS = 50
-# The effects that make up each claim's point.
-POINTS = {
-    "C9": {"shots help", "tasks differ"},
-    "C10": {"a peak"},
-    "C11": {"accuracy follows"},
-    "C12": {"own helps", "Null hurts"},
-    "C13": {"decodability rises", "accuracy rises"},
-    "C14": {"early is clearer", "early is better"},
-    "C15": {"named is clearer", "named is better"},
+PROMPTS = 200
+# The effects that make up each claim's point, and those that are its details.
+EFFECTS = {
+    "C9": ({"shots help"}, {"tasks differ"}),
+    "C10": ({"a peak"}, set()),
+    "C11": ({"accuracy follows"}, set()),
+    "C12": ({"own helps", "Null hurts"}, set()),
+    "C14": ({"early is better"}, {"early is clearer"}),
+    "C15": ({"named is better"}, {"named is clearer"}),
 }
-EVERY_EFFECT = set().union(*POINTS.values())
 
 
 def answers(accuracy):
@@ -30,60 +28,68 @@ def answers(accuracy):
 
 
 class MadeUp(LanguageStudy):
-    def __init__(self, effects):
-        super().__init__(train=False)
-        self.effects, self.random = effects, np.random.RandomState(0)
+    """Every effect is there, but for one that is reversed."""
+
+    def __init__(self, reverse=None, floor=0.4, skill=0.55, **given):
+        super().__init__(train=False, n_prompts=PROMPTS, **given)
+        self.reverse, self.floor, self.skill = reverse, floor, skill
 
     def size(self, effect, size):
-        return size * (effect in self.effects)
+        return -size if effect == self.reverse else size
 
     def runs(self, configs, weights=False):
-        return [self.training(one) if hasattr(one, "train") else self.measured(one) for one in configs]
-
-    def training(self, config):
-        ramp = np.linspace(0, 0.6, 11)
-        curves = {
-            name: 0.2 + self.size(f"{name} rises", ramp) + self.random.normal(0, 0.01, 11)
-            for name in ("decodability", "accuracy")
-        }
-        return SimpleNamespace(config=config, curve=curves.get, metrics={"shuffled_decodability": 0.14})
+        return [find_run(one) if hasattr(one, "train") else self.measured(one) for one in configs]
 
     def measured(self, experiment):
-        by_shots, condition = {}, experiment.condition
-        for index, shots in enumerate(experiment.shots):
-            clear = self.size("shots help", 0.1 * index) + self.size("tasks differ", 0.2 * SEPARABLE)
-            decodable = 0.15 + clear + self.size("a peak", 0.2 * MIDDLE[:, None]) + self.random.normal(0, 0.01, (7, 7))
-            right = 0.3 + self.size("accuracy follows", clear) + self.random.normal(0, 0.02, 7)
-            if condition in ("early", "named"):  # any gain passes, so a tie would be left to the noise
-                right += 0.1 if f"{condition} is better" in self.effects else -0.05
+        by_shots, condition, changed = {}, experiment.condition, experiment.condition in ("early", "named")
+        for shots, more in zip(experiment.shots, (-1, 0, 1), strict=False):
+            clear = self.size("shots help", 0.1 * more) + self.size("tasks differ", 0.2 * SEPARABLE)
+            clear += self.size("pretraining helps", 0.1 * int(experiment.revision or 0))
+            decodable = self.floor + clear + self.size("a peak", 0.15 * MIDDLE[:, None])
+            right = (
+                self.skill + self.size("accuracy follows", clear) + self.size(f"{condition} is better", 0.1 * changed)
+            )
+            test = (decodable + self.size(f"{condition} is clearer", 0.1 * changed)).clip(0, 1)
             by_shots[str(shots)] = {
-                "decodability": decodable + self.size(f"{condition} is clearer", 0.2),
+                "decodability": test,
+                "donors": MIDDLE[:, None] + SEPARABLE,
                 "shuffled": [0.14] * 7,
-                "answers_alone": self.random.uniform(0.1, 0.2, 7),
+                "answers_alone": [0.14] * 7,
                 "true": ["1"] * 7 * PROMPTS,
                 "said": answers(right),
             }
             if shots == experiment.main_shots:
+                gains = {"own": self.size("own helps", 0.1), "Null": -self.size("Null hurts", 0.1)}
                 patched = {
-                    "replace own": answers(right + self.size("own helps", 0.1 * SEPARABLE)),
-                    "replace Null": answers(right - self.size("Null hurts", 0.1 * SEPARABLE)),
+                    f"{way} {donor}": answers(right + gain * SEPARABLE)
+                    for way in ("add", "replace")
+                    for donor, gain in gains.items()
                 }
         values = {"experiment": experiment.to_dict(), "layers": 6, "shots": by_shots, "patched": patched}
         return Record(Path(experiment.key), values)
 
 
-def verdict(name, effects):
-    return MadeUp(effects).judge([LANGUAGE_CLAIMS[name]])[0].verdict
+def verdict(name, *reverse, **options):
+    return MadeUp(*reverse, **options).judge([LANGUAGE_CLAIMS[name]])[0].verdict
 
 
-@pytest.mark.parametrize("name", LANGUAGE_CLAIMS)
-def test_a_judge_tells_the_effect_from_noise(name):
-    assert (verdict(name, EVERY_EFFECT), verdict(name, set())) == ("reproduced", "not reproduced")
+@pytest.mark.parametrize("name", EFFECTS)
+def test_a_judge_tells_each_effect_from_its_reverse(name):
+    point, details = EFFECTS[name]
+    assert verdict(name) == "reproduced"
+    assert {verdict(name, effect, family="pos") for effect in point} == {"not reproduced"}
+    assert {verdict(name, effect, family="pos") for effect in details} <= {"partly"}
 
 
-@pytest.mark.parametrize(("name", "absent"), [(name, one) for name, point in POINTS.items() for one in sorted(point)])
-def test_a_claim_that_lacks_part_of_its_point_is_not_reproduced(name, absent):
-    assert verdict(name, EVERY_EFFECT - {absent}) == "not reproduced"
+def test_a_measure_at_its_ceiling_and_a_model_that_cannot_do_the_task_settle_nothing():
+    assert verdict("C11", family="pos", floor=0.9) == "inconclusive"
+    assert verdict("C12", family="bitwise", skill=0.05) == "inconclusive"
+
+
+def test_pretraining_is_judged_only_on_three_checkpoints():
+    given = {"model": "a/b", "family": "pos", "checkpoints": ["0", "1", "2"]}
+    assert (verdict("C13"), verdict("C13", **given | {"checkpoints": ["0", "2"]})) == ("inconclusive",) * 2
+    assert (verdict("C13", **given), verdict("C13", "pretraining helps", **given)) == ("reproduced", "not reproduced")
 
 
 def test_the_donors_choose_the_layer_and_the_test_scores_it():

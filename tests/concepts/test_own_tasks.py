@@ -147,7 +147,7 @@ def test_the_tasks_are_measured_tuned_and_drawn(saved, save_toy, tmp_path, monke
     assert plain.accuracy(1).tolist() == plain.accuracy(patch="add own").tolist() == [0, 1, 0]
     assert plain.at(1)["true"][:3] == plain.at(2)["true"][:3] == tuned.at()["true"][:3]
     assert (plain.decodability().shape, len(tuned.values["losses"])) == ((4,), 2)
-    assert summary.patch_gains(plain).tolist() == [[0, 0], [0, 0]]
+    assert [half.mean() for half in summary.patch_gains(plain, "replace own")] == [0, 0]
     for picture in (figures.clusters([plain], 2), figures.against_accuracy(records)):
         assert tuple(text.get_text() for text in picture.figure.axes[0].get_legend().texts[:3]) == NAMES
     (tmp_path / path).unlink()

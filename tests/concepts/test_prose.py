@@ -1,22 +1,8 @@
 """What the two chapters' sentences rest on."""
 
-import numpy as np
 import pytest
 
-from grokking_book.concepts import LanguageStudy, Study, curves
-
-
-@pytest.mark.parametrize(
-    ("steps", "words"),
-    [
-        (1200, "at step 1,200"),
-        ([900, 1200, 1000], "at steps 900 to 1,200"),
-        ([900, np.inf, np.inf], "at step 900 (2 of the 3 never do)"),
-        ([np.inf, np.inf], "at no point in training"),
-    ],
-)
-def test_steps_are_put_in_words(steps, words):
-    assert curves.when(steps) == words
+from grokking_book.concepts import LanguageStudy, Study
 
 
 @pytest.mark.parametrize("kind", [Study, LanguageStudy])

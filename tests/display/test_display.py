@@ -6,6 +6,7 @@ import pytest
 from grokking_book import display, modular
 from grokking_book.core import InputError, Run, get_run
 from grokking_book.display import Picture, explorer, table
+from grokking_book.display.sources import footer
 
 TYPED = '<script>alert("x")</script> | *a* [b](c) $d$ `e` &amp;'
 
@@ -68,7 +69,8 @@ def test_the_playground_embeds_every_seed_unless_it_has_files(tiny):
 def test_a_picture_names_its_runs_and_the_command_makes_them_again(tiny, command):
     run = get_run(tiny)
     shown = display.picture("alt")(lambda panels: display.canvas()[0])({"a": [run, modular.Subject("b", run)]})
-    [line] = [text for text in Page(shown._repr_html_()).text if text.startswith("grokking-book")]
+    page = Page(markdown_it.MarkdownIt().render(footer(shown.runs)))
+    [line] = [text.strip() for text in page.text if text.startswith("grokking-book")]
     assert line == f"grokking-book retrain {tiny.key}"
     run.measurement("embedding")
     again = Run.open(command(*line.split()[1:]).stdout.strip())

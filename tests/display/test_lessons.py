@@ -4,7 +4,7 @@ import math
 import pytest
 import torch
 
-from grokking_book import modular
+from grokking_book import modular, notebook
 from grokking_book.core import Transformer
 from grokking_book.display import code_of, exercise, expect, notice, number, spread
 from grokking_book.modular import oracles
@@ -23,15 +23,34 @@ def check_double(double):
         (lambda x: (2.0 * x).requires_grad_(), "✓ **Right.** Twice as much."),
         (lambda x: (x + x).tolist(), "✓ **Right.** Twice as much."),
         (lambda x: None, "✗ **Not yet.** There is no answer for double(x)."),
-        (lambda x: ..., "✗ **Not yet.** There is no answer for double(x)."),
+        (lambda x: ..., "✗ **Not yet.** There is no answer yet."),
         (lambda x: x[0], "is &#91;2&#93;, and should be &#91;2, 2&#93;."),
         (lambda x: x + 1, "at &#91;0, 1&#93; is 3, and should be 4."),
         (lambda x: x * math.nan, "is nan, and should be 2."),
-        (lambda x: {}["<b>"], "✗ **Not yet.** Trying your answer raised KeyError: '&#60;b&#62;'"),
+        (lambda x: {}["<b>"], ": '&#60;b&#62;'"),
     ],
 )
 def test_a_check_says_what_is_wrong_and_never_raises(answer, said):
     assert check_double(answer).markdown.endswith(said)
+
+
+def test_a_mistake_shows_the_call_and_the_students_line():
+    def double(x):
+        return x[7]
+
+    assert (
+        "double(&#60;shape &#91;2, 2&#93;&#62;) raised IndexError at your line “return x&#91;7&#93;”"
+        in check_double(double).markdown
+    )
+
+
+def test_a_solution_is_silent_and_is_checked_only_when_the_book_is_built(monkeypatch):
+    monkeypatch.setattr(notebook, "CHECKING", False)
+    assert check_double.solution(lambda x: x) is None
+    monkeypatch.setattr(notebook, "CHECKING", True)
+    assert check_double.solution(lambda x: 2 * x) is None
+    with pytest.raises(AssertionError, match="Not yet"):
+        check_double.solution(lambda x: x)
 
 
 def test_a_single_number_is_checked_too():

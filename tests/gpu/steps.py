@@ -29,20 +29,8 @@ ROOT = HERE.parents[2]
 STEPS = ("tests", "chapters", "bench", "regression", "papers")
 BOOK = (sys.executable, "-m", "grokking_book")
 
-# The book's deep model at the paper's modulus, with the same share of the tasks. Nobody has tuned these settings.
-REGRESSION_29 = modular.recipes.REGRESSION.set(
-    p=29,
-    n_tasks=720,
-    curriculum=modular.recipes.regression_curriculum(29),
-    width=256,
-    batch=256,
-    steps=30_000,
-    lr=2e-3,
-    evaluations=60,
-    snapshots=(),
-)
 _TINY = {"width": 16, "heads": 2, "depth": 1, "batch": 8, "evaluations": 2, "eval_size": 8, "snapshots": ()}
-TINY_REGRESSION = REGRESSION_29.set(**_TINY, steps=4)
+TINY_REGRESSION = modular.recipes.REGRESSION_P29.set(**_TINY, steps=4)
 TINY_PAPER = modular.recipes.PAPER.set(**_TINY, examples=4)
 
 
@@ -83,7 +71,7 @@ def parts(step: str, device: str, out: Path, tiny: bool) -> dict[str, Part]:
             for way, flag in (("eager", "--no-compile"), ("compiled", "--compile"))
         }
     if step == "regression":
-        return {"p = 29": training(f"{HERE}:{'TINY_REGRESSION' if tiny else 'REGRESSION_29'}", device)}
+        return {"p = 29": training(f"{HERE}:TINY_REGRESSION" if tiny else "modular-regression-p29", device)}
     names = [f"{HERE}:TINY_PAPER"] if tiny else [name for name in catalogue.RECIPES if name.endswith("-paper")]
     return {name: training(name, device, open_ended=True) for name in names}
 
@@ -144,6 +132,7 @@ def main() -> None:
     out = given.out.absolute()
     out.mkdir(parents=True, exist_ok=True)
     os.environ["GROKKING_BOOK_TEST_DEVICE"] = given.device
+    os.environ.setdefault("GROKKING_BOOK_CHECKPOINT_SECONDS", "20")  # so that a run that is cut short leaves its speed
     went_well = [take(step, given.device, out, given.seconds, given.tiny) for step in given.steps or STEPS]
     print(f"The results are in {out}.")
     sys.exit(0 if all(went_well) else 1)

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from grokking_book import modular
-from grokking_book.core import find_run
+from grokking_book.core import get_run
 from grokking_book.core.train import initial_model
 from grokking_book.modular import algorithm, circles, encoding, oracles, quantities
 from grokking_book.modular.arithmetic import examples, line_of, logarithms, pairs, tokens
@@ -87,19 +87,6 @@ def test_a_probe_prompt_has_one_matching_example_and_true_labels(p, shots):
         assert torch.equal(prompts.turned["line"] * other[:, 0] % p, other[:, 2] * x % p)
 
 
-@pytest.mark.parametrize("quantity", ["scale", "slope"])
-def test_varying_one_coefficient_keeps_the_other(quantity):
-    prompts = quantities.draw_prompts(pairs(P), P, 4, 100, np.random.RandomState(0))
-
-    def coefficients(one):
-        x, y, z = logarithms(P)[one.tokens.gather(1, one.positions["example's z"][:, None] + torch.arange(-2, 1))].T
-        return {"scale": logarithms(P)[one.tokens[:, -2]] - x, "slope": z - x, "line": y - x}
-
-    before, after = coefficients(prompts), coefficients(quantities.varied(prompts, quantity, 3, P))
-    for name in before:
-        assert (((after[name] - before[name]) % (P - 1) != 0) == (name == quantity)).all()
-
-
 def test_planting_a_state_on_itself_changes_no_answer(tiny):
     model, prompts = initial_model(tiny), quantities.probe_prompts(tiny.task.build().data(32))[1]
     for token in prompts.positions:
@@ -109,7 +96,7 @@ def test_planting_a_state_on_itself_changes_no_answer(tiny):
 
 
 def test_task_encoding_finds_a_memorisers_tasks_and_no_others():
-    run = find_run(modular.Study().config("memoriser"), weights=True)
+    run = get_run(modular.RECIPES["modular-plain"].config.set(n_tasks=4, steps=300, evaluations=1))
     seen, unseen = (encoding.task_encoding(run.model(), run.task.data(), name) for name in ("id_train", "ood_test"))
     assert seen["decodability"].max() > 0.9
     assert max(unseen["decodability"].max(), seen["shuffled_decodability"].max()) < 0.4

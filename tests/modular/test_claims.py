@@ -3,8 +3,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from grokking_book import catalogue, modular
-from grokking_book.core.book.claims import Finding
+from grokking_book import modular
 from grokking_book.modular.phases import least_tasks, phase
 
 
@@ -13,34 +12,10 @@ def scoring(*accuracies):
     return SimpleNamespace(curve=curves.__getitem__, config=modular.RECIPES["modular"].config)
 
 
-def test_every_claim_is_judged_on_shipped_runs_without_training(runs_folder):
-    results = catalogue.verdicts()
-    assert [result.id for result in results] == [
-        f"{paper}{n + 1}" for paper, count in zip("GRCX", (16, 15, 15, 7), strict=True) for n in range(count)
-    ]
-    assert all(result.verdict != "not run" and result.value and result.control for result in results)
-    assert all(
-        result.seeds == [0, 1, 2] for result in results if result.id in ("G2", "G7", "G13", "R1", "R5", "R10", "C3")
-    )
-    assert [result.seeds for result in results if result.id == "C2"] == [[0, 1, 2, 3, 4]]
-    assert [(result.id[0], result.seeds) for result in results if result.ours] == [("X", [0, 1, 2])] * 7
-    assert not runs_folder.exists()
-
-
-def test_an_untrained_model_earns_nothing():
-    results = modular.Study(scale="quick", steps=1).judge(modular.CLAIMS.values())
-    assert {result.verdict for result in results} == {"not reproduced"}
-
-
 def test_a_claim_without_its_runs_is_not_run():
     assert {result.verdict for result in modular.Study(train=False, steps=7).judge(modular.CLAIMS.values())} == {
         "not run"
     }
-
-
-@pytest.mark.parametrize(("held", "verdict"), [([1, 1], "reproduced"), ([1, 0], "partly"), ([0, 1], "not reproduced")])
-def test_the_first_criterion_is_essential(held, verdict):
-    assert Finding("", "", held).verdict == verdict
 
 
 @pytest.mark.parametrize(
@@ -66,8 +41,8 @@ def test_the_least_task_count_is_interpolated():
 
 def test_a_changed_parameter_reaches_every_model_that_it_should():
     study = modular.Study(p=17, depth=3, seed=5)
-    settings = {role: study.config(role).flat() for role in ("everyday", "deep", "memoriser", "plain")}
+    settings = {role: study.config(role).flat() for role in ("everyday", "deep", "few_circles", "plain")}
     assert [(found["p"], found["depth"]) for found in settings.values()] == [(17, 3), (17, 4), (17, 3), (7, 2)]
-    assert settings["memoriser"]["n_tasks"] == 4
+    assert settings["few_circles"]["n_tasks"] == 4
     assert study.seeds == [5]
     assert modular.Study(seed=1).seeds == [1]

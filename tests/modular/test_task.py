@@ -7,7 +7,7 @@ from grokking_book import modular
 from grokking_book.core import InputError, get_run
 from grokking_book.core.task import IGNORED
 from grokking_book.display import missed_stages
-from grokking_book.modular.arithmetic import direction_of, line_of
+from grokking_book.modular.arithmetic import line_of, logarithms
 from grokking_book.modular.splits import split_inputs, split_tasks
 
 STAGES = tuple(dict.fromkeys(stage for recipe in modular.RECIPES.values() for stage in recipe.config.task.curriculum))
@@ -77,7 +77,7 @@ def test_every_stage_trains_on_training_data_alone(task, seed):
         triples = triples[:, : triples.shape[1] - (not taught[:, -1].all())]  # the last z is only a target
         assert as_set(triples[..., :2]) <= as_set(task.train_inputs)
         assert fits(triples, task.id_tasks, task.p).any(1).all()
-        if stage < task.stages and STAGES[stage].lines and not STAGES[stage].apart:
+        if stage < task.stages and STAGES[stage].lines and not (STAGES[stage].walk or STAGES[stage].window):
             assert all(
                 len(set(row)) <= STAGES[stage].lines
                 for row in line_of(triples[..., :2], task.p).clamp(max=task.p).tolist()
@@ -122,25 +122,37 @@ def test_a_new_modulus_keeps_the_share_of_tasks():
         paper.set(p=257)
 
 
-def test_directions_are_numbered_from_the_axes_and_ignore_the_scale():
-    tasks = torch.tensor([[3, 0], [0, 0], [0, 4], [2, 2], [2, 4], [3, 6], [1, 6]])
-    assert direction_of(tasks, 7).tolist() == [0, 0, 1, 2, 3, 3, 7]
+def lines_of(**stage):
+    """[sequences, examples] of the lines that a stage draws at p = 29, but for the last, whose z is not shown."""
+    task = modular.RECIPES["modular-regression-p29"].config.set(curriculum=[stage | {"examples": 8}]).task.build()
+    return line_of(triples_of(task.batch(400, 0, torch.Generator().manual_seed(0)))[..., :2], 29).clamp(max=29)
 
 
-def test_a_stage_of_directions_teaches_regression_and_reviews_matching():
-    stages = [{"directions": 3}, {"directions": 4, "apart": True, "lines": 2, "review": 0.25, "guesses": False}]
-    stages[1] |= {"judged_on": "unmatchable", "newest": 0.5}
-    task = modular.RECIPES["modular-regression"].config.set(curriculum=stages).task.build()
-    batch = task.batch(2000, 1, torch.Generator().manual_seed(0))
-    triples = triples_of(batch)
-    lines = [len(set(row)) for row in line_of(triples[..., :2], 11).clamp(max=11).tolist()]
-    assert (max(lines[:500]), set(lines[500:])) == (2, {10})
-    owners = task.id_tasks[fits(triples[500:], task.id_tasks, 11).int().argmax(1)]
-    directions, sizes = direction_of(owners, 11), direction_of(task.id_tasks, 11).bincount()
-    assert directions.max() == 3
-    assert abs((directions == 3).float().mean() - (0.5 + 0.5 * sizes[3] / sizes[:4].sum())) < 0.04
-    assert (batch.targets[500:] != IGNORED).tolist() == [[False] * 2 + [True] * 8] * 1500
-    assert torch.equal(batch.gated.any(1), torch.cat([torch.zeros(500, dtype=torch.bool), directions == 3]))
+def steps_between(lines):
+    return logarithms(29)[lines % 29].diff() % 28
+
+
+def test_a_walk_steps_from_line_to_line_but_for_its_strays_and_its_review():
+    assert (steps_between(lines_of(walk=True)) == 1).all()
+    assert (steps_between(lines_of(walk=True, strays=0.2)) == 1).float().mean() == pytest.approx(0.65, abs=0.05)
+    mixed = lines_of(walk=True, review=0.25, lines=2)
+    assert max(len(set(row)) for row in mixed[:100].tolist()) == 2
+    assert (steps_between(mixed[100:]) == 1).all()
+
+
+def test_a_window_holds_neighbouring_lines_in_any_order():
+    logs = logarithms(29)[lines_of(window=10)]
+    from_each = (logs[:, None] - logs[..., None]) % 28
+    assert (from_each.amax(2).amin(1) < 10).all()
+    assert {len(set(row)) for row in logs.tolist()} == {8}
+    assert (logs.diff() % 28 == 1).float().mean() < 0.15
+
+
+def test_inputs_apart_teach_only_the_queries_that_two_examples_settle():
+    task = modular.RECIPES["modular-regression"].config.set(curriculum=[{"apart": True, "guesses": False}]).task.build()
+    batch = task.batch(200, 0, torch.Generator().manual_seed(0))
+    assert {len(set(row)) for row in line_of(triples_of(batch)[..., :2], 11).clamp(max=11).tolist()} == {10}
+    assert (batch.targets != IGNORED).tolist() == [[False] * 2 + [True] * 8] * 200
 
 
 @pytest.mark.parametrize(

@@ -23,16 +23,16 @@ def test_a_paper_from_outside_is_trained_swept_and_judged(command, tmp_path):
     (site / "tiny_paper-1.dist-info/entry_points.txt").write_text("[grokking_book.papers]\ntiny = tiny_paper\n")
     shutil.copy(Path(__file__).with_name("tiny_paper.py"), site)
     path = {"PYTHONPATH": os.pathsep.join([str(site), *sys.path])}
-    (tmp_path / "lengths.yml").write_text("recipe: copy\ngrid: {length: [2, 3]}")
+    (tmp_path / "lengths.yml").write_text("recipe: copy\ngrid: {length: [2, 3]}\nseeds: [0, 1, 2]")
 
     assert json.loads(command("train", "copy", "--json", **path).stdout)["metrics"]["accuracy"] >= 0.9
-    assert "2 runs, 1 to train" in command("sweep", "lengths.yml", **path).stderr
-    result = json.loads(command("claims", "--json", **path).stdout)[-1]
+    assert "6 runs, 5 to train" in command("sweep", "lengths.yml", **path).stderr
+    result = json.loads(command("claims", "T1", "--json", **path).stdout)[-1]
     assert (result["id"], result["source"], result["verdict"], len(result["runs"])) == (
         "T1",
         "Copying",
         "reproduced",
-        2,
+        6,
     )
 
 

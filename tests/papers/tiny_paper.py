@@ -32,15 +32,18 @@ class Study(core.Study):
     title = "Copying"
     experiments = {  # noqa: RUF012
         "copier": core.Model(book=COPY, quick=COPY, paper=COPY.set(width=64)),
-        "lengths": core.Series("copier", lambda base, given: {n: base.set(length=n) for n in (2, 3)}),
+        "lengths": core.Series("copier", lambda base, given: {n: base.set(length=n) for n in (2, 3)}, seeds=3),
     }
 
 
-@core.claim("T1", "copying", "It copies.", paper="It does.", criteria=["90% at each length"], departures="None.")
+claim = core.claims_of("copying", departures="None.")
+
+
+@claim("T1", "It copies.", topic="copying", paper="It does.")
 def copies(study):
-    runs = [run for seeds in study.series("lengths").values() for run in seeds]
-    accuracy = core.final(runs, "accuracy")
-    return core.Finding(f"{accuracy}", "Chance is 25%.", [(accuracy >= 0.9).all()], runs)
+    lengths = study.series("lengths")
+    point = [core.Measure(f"accuracy at {n}", core.final(runs, "accuracy")) >= 0.9 for n, runs in lengths.items()]
+    return core.Finding(point, control="Chance is 25%.", runs=[run for runs in lengths.values() for run in runs])
 
 
 PAPER = core.Paper({"copy": core.Recipe("Copy the first token.", COPY)}, {Study: {"T1": copies}})

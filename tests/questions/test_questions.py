@@ -11,11 +11,6 @@ from grokking_book.questions import readings
 from grokking_book.questions.experiments import SHAPES
 
 
-def test_an_untrained_model_confirms_no_prediction():
-    results = questions.Study(scale="quick", steps=1).judge(questions.CLAIMS.values())
-    assert {(result.verdict, result.ours) for result in results} == {("not reproduced", True)}
-
-
 @pytest.mark.parametrize("scale", ["book", "quick", "paper"])
 def test_the_attention_only_models_match_the_controls_size(scale):
     models = [initial_model(questions.Study(scale=scale).config(role)) for role in SHAPES]
@@ -33,23 +28,11 @@ def test_the_four_cells_differ_in_the_two_devices_alone(role):
     assert [run.config.task.data_seed for run in cells["both"]] == [0, 1, 2]
 
 
-def test_every_model_of_a_line_is_tested_on_the_same_training_tasks():
-    runs = [
-        run
-        for line in readings.encoder_lines(questions.Study(train=False)).values()
-        for seeds in line.values()
-        for run in seeds
-    ]
-    assert len({str(run.task.id_tasks[:4]) for run in runs}) == 1
-
-
-def test_the_check_on_sloped_tasks_has_no_flat_one():
-    study = questions.Study(train=False)
-    assert all(
-        run.task.id_tasks[:4, 1].all()
-        for role in questions.ENCODERS
-        for run in study.series(f"{role} sloped")["sloped"]
-    )
+def test_every_model_of_a_line_is_tested_on_the_same_training_tasks_and_none_is_flat():
+    for line in readings.encoder_lines(questions.Study(train=False)).values():
+        tested = torch.stack([run.task.id_tasks[:4] for runs in line.values() for run in runs])
+        assert len(tested.unique(dim=0)) == 1
+        assert tested[..., 1].all()
 
 
 @pytest.mark.parametrize("p", [5, 7, 11, 17, 29])

@@ -75,7 +75,7 @@ class Attention(nn.Module):
             for name, part in (("q", q), ("k", k), ("v", v))
         )
         length, dropout = x.shape[1], self.dropout if self.training else 0.0
-        future = q.new_full((length, length), -torch.inf).triu(1)[at]  # [len(at), T]
+        future = q.new_full((length, length), -torch.inf).triu(1)[at].clone()  # [len(at), T]; CUDA may refuse a view
         if tap is untapped and not (x.is_cpu and length in PLAIN_LENGTHS):
             z = fused_attention(q, k, v, None if at == EVERY_POSITION else future, dropout)
         else:

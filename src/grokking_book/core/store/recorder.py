@@ -56,12 +56,12 @@ def evaluation_steps(config: TrainConfig) -> set[int]:
     return {-(-steps * index // count) for index in range(1, count + 1)}
 
 
-def checkpoint_seconds() -> float:
-    """The least time between checkpoints. A user may want fewer, on a drive that uploads each one."""
+def checkpoint_seconds(saving: float = 0) -> float:
+    """The time until the next checkpoint, given how long one takes to save. The user may set it outright."""
     value = os.environ.get("GROKKING_BOOK_CHECKPOINT_SECONDS")
     if value and not value.isdecimal():
         raise InputError(f"GROKKING_BOOK_CHECKPOINT_SECONDS={value!r:.60} should be a whole number, such as 600.")
-    return float(value or CHECKPOINT_SECONDS)
+    return float(value or max(CHECKPOINT_SECONDS, saving / CHECKPOINT_SHARE))
 
 
 class Recorder:
@@ -74,8 +74,7 @@ class Recorder:
         self.chart = LiveChart(config.train.steps) if in_live_notebook() else None
         self.learner, self.ledger = Learner(config, device), Ledger(fresh=fresh)
         self.clock = time.perf_counter(), time.process_time()
-        self.least_gap = checkpoint_seconds()
-        self.checkpoint_due = time.monotonic() + self.least_gap
+        self.checkpoint_due = time.monotonic() + checkpoint_seconds()
 
     def run(self) -> None:
         """Train to the last step, unless the callback stops the run before it."""
@@ -209,7 +208,7 @@ class Recorder:
         notes = {"step": state.step, "stage": state.stage, "stage_ends": state.stage_ends, **asdict(self.ledger)}
         write_tensors(self.folder / CHECKPOINT, tensors, notes)
         now = time.monotonic()
-        self.checkpoint_due = now + max(self.least_gap, (now - start) / CHECKPOINT_SHARE)
+        self.checkpoint_due = now + checkpoint_seconds(now - start)
 
     def _resume(self) -> None:
         learner, (tensors, notes) = self.learner, read_tensors(self.folder / CHECKPOINT)

@@ -26,7 +26,8 @@ def _told(times: Mapping[float, np.ndarray], name: str, unit: str = "step") -> s
     return in_turn(f"{when(seeds, unit)} with {name} {value:g}" for value, seeds in times.items())
 
 
-def _sooner(trend: Trend, name: str, level: float) -> Finding:
+def sooner(trend: Trend, name: str, level: float) -> Finding:
+    """Whether the ID test reaches a level sooner as a setting rises."""
     arrived = arrivals(trend, "id_test", level)
     times = np.array([until_the_end(arrived[value], runs) for value, runs in trend.items()])  # [values, seeds]
     overall = f"the ID test's time to {level:.0%} at the least {name}, over that at the most"
@@ -57,7 +58,7 @@ def _no_ood(trend: Trend) -> Measure:
 )
 def phi_composition(study: Study) -> Finding:
     trend = _trend(study, "composition", "phi")
-    found, last = _sooner(trend, "φ", UNDER_WAY), [delay(run) for run in trend[max(trend)]]
+    found, last = sooner(trend, "φ", UNDER_WAY), [delay(run) for run in trend[max(trend)]]
     return replace(found, also=f"{found.also} At the most φ it reaches 95% {factor(last)} times as late as training.")
 
 
@@ -101,7 +102,7 @@ def data_size(study: Study) -> Finding:
     section="What shortens the wait?",
 )
 def weight_decay(study: Study) -> Finding:
-    return _sooner(_trend(study, "composition", "weight_decay"), "weight decay", UNDER_WAY)
+    return sooner(_trend(study, "composition", "weight_decay"), "weight decay", UNDER_WAY)
 
 
 @claim(
@@ -114,7 +115,7 @@ def weight_decay(study: Study) -> Finding:
     section="What shortens the wait?",
 )
 def phi_comparison(study: Study) -> Finding:
-    return _sooner(_trend(study, "comparison", "phi"), "φ", FITTED)
+    return sooner(_trend(study, "comparison", "phi"), "φ", FITTED)
 
 
 @claim(
@@ -127,5 +128,5 @@ def phi_comparison(study: Study) -> Finding:
 )
 def model_size(study: Study) -> Finding:
     trend = _trend(study, "composition", "width")
-    found = _sooner(trend, "width", UNDER_WAY)
+    found = sooner(trend, "width", UNDER_WAY)
     return replace(found, details=[*found.details, _no_ood(trend) < NEAR_ZERO])
