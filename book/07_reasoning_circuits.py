@@ -11,7 +11,7 @@
 #
 # [Chapter 6](06_implicit_reasoning.ipynb) left a puzzle. A model can know two facts, know how to compose facts, and still fail to compose those two. Why?
 #
-# To find out, we follow the information through a model of eight blocks, the depth that [Wang et al. (2024)](bibliography.md#wang-et-al-2024) use. Here is its route for a query $h\ r_1\ r_2$, from the words at the bottom to the answer at the top. Nobody drew it: every line is a measurement, and this chapter shows how to take them.
+# To find out, we follow the information through that model, with the tools of [Wang et al. (2024)](bibliography.md#wang-et-al-2024). Here is its route for a query $h\ r_1\ r_2$, from the words at the bottom to the answer at the top. Nobody drew it: every line is a measurement, and this chapter shows how to take them.
 
 # %% tags=["setup", "remove-cell"]
 # Find the library: installed, in a checkout above this folder or, in Colab, in a new clone.
@@ -61,7 +61,7 @@ from grokking_book import reasoning
 from grokking_book.notebook import CHECKING, parameters, show
 
 study = reasoning.Study(
-    "deep_composition", "deep_comparison", "shared", "unshared", **parameters(globals())
+    "composition", "comparison", "shared", "unshared", **parameters(globals())
 )
 
 # %% Imports and the trained runs tags=["hide-cell"]
@@ -81,7 +81,7 @@ from grokking_book.display import (
 from grokking_book.reasoning import circuits, curves, figures
 
 run, comparing = (
-    study.single(role, weights=True) for role in ("deep_composition", "deep_comparison")
+    study.single(role, weights=True) for role in ("composition", "comparison")
 )
 model, world = run.model(device=device).requires_grad_(False), curves.world_of(run)
 layers, split = run.config.model.layers, curves.split_layer(run)
@@ -182,8 +182,16 @@ show(
 )
 
 # %% [markdown]
-# LENS
-#
+# **By the split layer the bridge is there, even on OOD queries**, if a little less clearly. So the first hop is not the main trouble.
+
+# %% tags=["prose-check", "remove-cell"]
+if CHECKING:
+    known, unused = (
+        run.measurement("lens")[name]["bridge"][split] for name in ("id_test", "ood_test")
+    )
+    assert known > 0.95 > unused > 0.75
+
+# %% [markdown]
 # ## Is the state used? Causal tracing
 #
 # A state can hold the bridge and be ignored. Looking cannot tell us, so we interfere. [Causal tracing](glossary.md#causal-tracing) has three steps:
@@ -264,7 +272,7 @@ show(
 )
 
 # %% [markdown]
-# **The bridge can be read long before it is used.** When the training set has just been fitted, the lens finds it, and yet the answers hardly depend on it: the model has memorised them. What grows during the long wait is its use.
+# **The bridge can be read long before it is used.** When the training set has just been fitted, the lens finds it, and yet most answers do not depend on it: the model has memorised them. What grows during the long wait is its use.
 
 # %% tags=["prose-check", "remove-cell"]
 if CHECKING:
@@ -291,7 +299,7 @@ show(
 # %% [markdown]
 # With ID facts the patch works. The telling curve is the one where only the second fact is OOD. Its bridge comes from an ordinary fact, and is as clear as ever. **The upper blocks are handed the right question, and cannot answer it.**
 #
-# Why would they? An atomic query is looked up at $r_1$. A fact must be looked up at $r_2$, high in the model, only when it is the second hop of a training chain, and an OOD fact never is. So the model stores its knowledge twice, and the second copy has holes.
+# Why should they? An atomic query is looked up at $r_1$. A fact must be looked up at $r_2$, high in the model, only when it is the second hop of a training chain, and an OOD fact never is. So the model stores its knowledge twice, and the second copy has holes.
 
 # %% tags=["prose-check", "remove-cell"]
 if CHECKING:
@@ -315,7 +323,7 @@ def check_without_mlp(answer):
             )
             expect(answer(model, prompts, block), wanted, f"the answers with block={block}")
             row.append(percent((wanted == world.spell(facts, "t")[:, 0]).float().mean()))
-    return f"Which blocks matter to chains alone?\n\n{table(['Without the MLP of block', *range(layers)], rows)}"
+    return f"Which blocks matter to chains alone?\n\n{table(['Without the MLP of block', *range(1, layers + 1)], rows)}"
 
 
 # %% tags=["exercise"]

@@ -103,7 +103,7 @@ show(
 # %% [markdown]
 # **Yes. After a long plateau, the activations suddenly sort themselves by the kind of problem, and the error drops at the same moment.** Notice that each kind ends as two arms, on opposite sides of the centre. That shape will matter.
 #
-# [Han et al. (2025)](bibliography.md#han-et-al-2025) call the first job *concept encoding* and the second *concept decoding*, and say that the two are learned together. We follow one run, and the verdicts check five more.
+# [Han et al. (2025)](bibliography.md#han-et-al-2025) call the first job *concept encoding* and the second *concept decoding*, and say that the two are learned together. We follow one run, and the verdicts check three.
 #
 # **Before you start.** You need least squares, and [chapter 0](00_the_model.ipynb) for the transformer and its hooks. Allow an hour, exercises included.
 
@@ -297,8 +297,14 @@ show(
 )
 
 # %% [markdown]
-# STAGGER
-#
+# **On two seeds of three, one basis drops well before the others**, as in the paper. So the stagger is real, though it depends on the seed and on how the model is trained.
+
+# %% tags=["prose-check", "remove-cell"]
+if CHECKING:
+    drops = np.array([curves.halved(one) for one in adamw])
+    assert (drops.max(1) > 1.5 * drops.min(1)).sum() == 2
+
+# %% [markdown]
 # ## Are the clusters used?
 #
 # That *we* can read the basis does not show that the model does. To find out, we push a B1 problem's activations towards B2. If the model acts on that, it will regress on the wrong coordinates. This is [patching](glossary.md#patching).

@@ -45,7 +45,7 @@ from grokking_book.questions import figures, readings
 from grokking_book.reasoning import curves
 
 ours, theirs = questions.Study(), reasoning.Study()
-chains = theirs.seeded("deep_composition")
+chains = theirs.seeded("composition")
 panels = {
     "Arithmetic,\nno curriculum": (
         ours.series("unguided cells")["neither"],

@@ -71,7 +71,7 @@ def test_a_card_says_what_would_settle_it_only_if_something_is_open():
 
 
 def test_a_summary_names_each_verdicts_topics_and_any_teaching():
-    results = [judged(YES, taught=True), judged(SPLIT, topic="pasting")]
+    results = [judged(YES, taught=True), judged(SPLIT, topic="pasting", afterwards="Reworded.")]
     assert results[0].label == "reproduced, with teaching"
     assert summary.tally(results) == "1 reproduced, 1 inconclusive"
-    assert "We reproduced copying (T1*). Our experiments cannot settle pasting (T1)." in summary.paragraph(results)
+    assert "We reproduced copying (T1*). Our experiments cannot settle pasting (T1†)." in summary.paragraph(results)

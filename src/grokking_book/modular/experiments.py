@@ -177,7 +177,7 @@ EXPERIMENTS: dict[str, Model | Series] = {
     # Small enough for the playground.
     "small": _SMALL,
     "small_twin": _SMALL.like(_two_blocks, seeds=3, ships="weights", others="last", keeps=()),
-    "small_unwalked": _SMALL.like(_without_walks, seeds=0, judges=8, ships="measurements", label="no walks"),
+    "small_unwalked": _SMALL.like(_without_walks, seeds=0, judges=5, ships="measurements", label="no walks"),
     "plain": Model(
         PLAIN,
         _BRIEF.set(curriculum=()),

@@ -62,14 +62,14 @@ _BRIEF = {"width": 32, "steps": 500, "batch": 128, "lr": 6e-3, "evaluations": 8}
 _TINY = _BRIEF | {"n_entities": 16, "n_relations": 8, "out_degree": 8, "phi": 4, "test_share": 0.1}
 _WORLD = ("phi", "n_entities")
 
-_COMPOSITION = Model(COMPOSITION, COMPOSITION.set(**_TINY), COMPOSITION_PAPER, seeds=3, ships="last", others="metrics")
+_TRACED: dict[str, Any] = {"seeds": 3, "ships": "last", "others": "measurements", "accepts": _one_token_names}
+_COMPOSITION = Model(COMPOSITION, COMPOSITION.set(**_TINY), COMPOSITION_PAPER, **_TRACED)
 _COMPARISON = replace(
     _COMPOSITION,
     book=COMPARISON,
     quick=COMPARISON.set(**_BRIEF, n_entities=30, n_attributes=3, n_values=5),
     paper=COMPARISON_PAPER,
 )
-_TRACED: dict[str, Any] = {"seeds": 3, "ships": "last", "others": "measurements", "accepts": _one_token_names}
 _SHARED = Model(
     DENSE,
     SHARED.set(**_TINY | {"phi": 5}, loops=4),
@@ -82,8 +82,6 @@ _ONE_TOKEN = _COMPOSITION.like(lambda base: base, seeds=3, keeps=("phi",)).with_
 EXPERIMENTS: dict[str, Model | Series] = {
     "composition": _COMPOSITION,
     "comparison": _COMPARISON,
-    "deep_composition": _COMPOSITION.like(lambda base: base.set(depth=8), **_TRACED),
-    "deep_comparison": _COMPARISON.like(lambda base: base.set(depth=8), **_TRACED),
     "complex": Model(
         COMPLEX,
         COMPLEX.set(**_BRIEF, n_entities=60, n_attributes=2, n_values=5, phi=2),
@@ -117,5 +115,5 @@ class Study(study.Study):
 
     title, experiments, parameters = "Implicit reasoning", EXPERIMENTS, Parameters
     authors = "Wang et al."
-    setting = "models of four or eight blocks and width 64, trained with Muon on worlds of at most 300 entities"
+    setting = "models of four to eight layers and width 64, trained with Muon on worlds of at most 300 entities"
     settings = ("phi", "n_entities", "depth", "width", "weight_decay", "optimizer", "steps")

@@ -28,15 +28,21 @@ def tally(results: Sequence[Result]) -> str:
     return ", ".join(f"{counts[one]} {words.get(one, one)}" for one in get_args(Verdict) if counts[one])
 
 
+def _marks(result: Result) -> str:
+    return "*" * result.taught + "†" * bool(result.afterwards)
+
+
 def paragraph(results: Sequence[Result]) -> str:
     """What became of one paper's claims, and in which setting."""
     first, sentences = results[0], []
     for verdict, sentence in (OF_OUR_OWN if first.ours else OF_A_PAPER).items():
         if own := [one for one in results if one.verdict == verdict]:
-            told = sentence.format(in_turn(f"{one.topic} ({one.id}{'*' * one.taught})" for one in own))
+            told = sentence.format(in_turn(f"{one.topic} ({one.id}{_marks(one)})" for one in own))
             sentences.append(f"{told[0].upper()}{told[1:]}.")
     if any(one.taught for one in results):
         sentences.append("A star means with teaching: a curriculum led the four-block model to regression.")
+    if any(one.afterwards for one in results):
+        sentences.append("A dagger means that a criterion or a setting was chosen with some of the results in view.")
     whose = f"the claims of {first.authors}" if first.authors else "these claims"
     return " ".join([f"We tested {whose} on {first.setting}.", *sentences])
 

@@ -117,7 +117,7 @@ def fourier(source: Run | Subject, by: str | Sequence[str] = "value", step: int 
         shares = spectrum(vectors if order == "value" else vectors[by_logarithm(len(vectors))])
         axes.bar(range(1, len(shares) + 1), shares, color=BLUE)
         accuracy_axis(axes, None, "share of the variance")
-        axes.set(xlabel="frequency", ylim=(0, max(0.6, 1.05 * shares.max())))
+        axes.set(xlabel="frequency", ylim=(0, max(0.6 if len(orders) > 1 else 0.3, 1.05 * shares.max())))
         axes.locator_params("x", integer=True)
     return figure
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...core.book.claims import Finding, claims_of
+from ...core.book.claims import IN_VIEW, Finding, claims_of
 from ...core.book.criteria import Measure
 from ...core.book.phrases import decimals, number, spread
 from ...core.store.run import Run
@@ -10,9 +10,9 @@ from ..curves import by_layer, leak, measured, milestones, split_layer
 from ..experiments import Study
 from .common import ORDER, SMALL, generalise
 
-DEPARTURES = f"Eight blocks, as in the paper, but the split layer is found afresh for each run. {SMALL}"
+DEPARTURES = f"Four blocks, where the paper has eight, so the split layer is found afresh for each run. {SMALL}"
 HIGH, LOW, GROWTH = 0.8, 0.25, 0.1
-claim = claims_of("07_reasoning_circuits", departures=DEPARTURES)
+claim = claims_of("07_reasoning_circuits", departures=DEPARTURES, afterwards=IN_VIEW)
 
 
 def _split(runs: list[Run]) -> str:
@@ -32,7 +32,7 @@ def _grows(runs: list[Run], metric: str, name: str) -> Measure:
     section="Is the state used? Causal tracing",
 )
 def sequential(study: Study) -> Finding:
-    runs = study.judges("deep_composition")
+    runs = study.judges("composition")
     return Finding(
         [
             Measure("the bridge's MRR at r1, on the ID test", measured(runs, "lens", "id_test", "bridge"), decimals)
@@ -60,7 +60,7 @@ def sequential(study: Study) -> Finding:
     section="What does grokking build?",
 )
 def formation(study: Study) -> Finding:
-    runs = study.judges("deep_composition")
+    runs = study.judges("composition")
     bridge = milestones(runs, "lens/bridge")
     return Finding(
         [_grows(runs, "strength/r1", "the causal strength at r1") >= GROWTH],
@@ -84,7 +84,7 @@ def formation(study: Study) -> Finding:
     section="Why composition fails out of distribution",
 )
 def ood_failure(study: Study) -> Finding:
-    runs = study.judges("deep_composition")
+    runs = study.judges("composition")
     known, ood = ([measured(runs, "lens", split, one) for one in ("bridge", "r2")] for split in ("id_test", "ood_test"))
     both, first, second = (measured(runs, "swap", "r1", split) for split in ("id_test", "first_ood", "second_ood"))
     return Finding(
@@ -110,7 +110,7 @@ def ood_failure(study: Study) -> Finding:
     section="Comparison needs no second copy",
 )
 def parallel(study: Study) -> Finding:
-    runs = study.judges("deep_comparison")
+    runs = study.judges("comparison")
     first, second = (measured(runs, "lens", "id_test", value) for value in ("v1", "v2"))
     labels = [by_layer(run, "lens/labels")[-1, 1:-1].max() for run in runs]
     return Finding(
