@@ -295,7 +295,7 @@ if CHECKING:
 # %% [markdown]
 # ## Learning the rule, and losing it
 #
-# If the general method comes sooner, and memorising pays better, then a model with room to memorise may drift from the one to the other. Our curriculum teaches ratio matching, so a loss after it could be mere forgetting. These runs have no curriculum.
+# If the general method comes sooner, and memorising pays better, then a model with room to memorise may drift from the one to the other.
 
 # %% tags=["remove-input"]
 transient = study.judges("transient")
@@ -306,7 +306,17 @@ show(
 )
 
 # %% [markdown]
-# TRANSIENT
+# **The model learns the general method, and then loses it** while it gets better at its training tasks. The paper sees the same, and stops training early. But be careful: our peak comes just as the curriculum ends. That curriculum teaches ratio matching, so the fall could be mere forgetting, and this run cannot confirm the paper's claim.
+
+# %% tags=["prose-check", "remove-cell"]
+if CHECKING:
+    unseen, known = (
+        transient[0].curve(name) for name in ("ood_train/matchable", "id_train/last_shot")
+    )
+    peak = np.nanargmax(unseen)
+    assert unseen[peak] > 0.9 > 0.2 > unseen[-1]
+    assert known[-1] > known[peak] + 0.2
+    assert abs(transient[0].curve("step")[peak] - transient[0].curriculum_end) < 100
 
 # %% [markdown]
 # **Exercise 3: stop early** (5 minutes). Return the step at which a run does best on unseen tasks. `run.curve("ood_train/matchable")` has that accuracy at each of `run.curve("step")`.

@@ -106,15 +106,15 @@ show(
 )
 
 # %% [markdown]
-# **Two blocks creep along with ratio matching. Four blocks climb most of the way to regression within a handful of examples.** That is the result that [He et al. (2024)](bibliography.md#he-et-al-2024) are known for, and the circles are their own four-block model. Theirs took hours of a large GPU. Ours takes about a quarter of an hour on one processor core, with some teaching.
+# **Two blocks creep along with ratio matching. Four blocks climb most of the way to regression within a dozen examples.** That is the result that [He et al. (2024)](bibliography.md#he-et-al-2024) are known for, and the circles are their own four-block model. Theirs took hours of a large GPU. Ours takes about twenty minutes on one processor core, with some teaching.
 #
 # **Before you start.** Read chapter 1, for [ratio matching](glossary.md#ratio-matching) and [regression](glossary.md#regression). Allow 50 minutes, exercises included.
 
 # %% tags=["prose-check", "remove-cell"]
 if CHECKING:
     assert abs(curves(shallow) - solvers["ratio matching"]["accuracy"].numpy()).max() < 0.06
-    assert curves(deep)[:, 8].min() > 0.75
-    assert all(13 < one.run.provenance["core_seconds"] / 60 < 20 for one in deep)
+    assert curves(deep)[:, 13].min() > 0.85
+    assert all(17 < one.run.provenance["core_seconds"] / 60 < 23 for one in deep)
 
 # %% [markdown]
 # ## Measuring it
@@ -373,8 +373,16 @@ show(
 )
 
 # %% [markdown]
-# WRONG
-#
+# **Four blocks outvote nothing: every wrong label costs them.** Here our model parts from the paper's, which shrugs off 40% of wrong labels. Ours behaves as if it trusted just two of its examples, and [chapter 10](10_open_questions.ipynb) shows that it does.
+
+# %% tags=["prose-check", "remove-cell"]
+if CHECKING:
+    for left in (np.array(one.measure("wrong_labels")) for one in deep):
+        both_right = (1 - np.arange(len(left)) / data.shots) ** 2
+        assert (np.diff(left) < 0).all()
+        assert abs(left - both_right).max() < 0.14
+
+# %% [markdown]
 # So far we have watched from outside. [Chapter 4](04_skill_decomposition.ipynb) opens the two-block model up.
 #
 # ## Verdicts

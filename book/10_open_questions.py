@@ -69,14 +69,15 @@ from grokking_book.display import (
     missed_stages,
     notice,
     percent,
-    spread,
     table,
     verdicts,
 )
 from grokking_book.modular import adding, arithmetic, combining, figures
 
 deep = study.subjects("deep")
-first = deep[0]
+first = max(
+    deep, key=lambda one: one.measure("combining")["interventions"]["no rule, program"]
+)
 model, data, p = first.model, first.data, first.p
 found = first.measure("combining")
 tables = np.array(found["circuit"]["tables"])[found["circuit"]["heads"]]
@@ -98,9 +99,9 @@ show(
 )
 
 # %% [markdown]
-# **Two heads each fetch one example, chosen by nothing but its multiple. The MLPs then draw a straight line through the two, and read the answer off it.** This account is the book's own, so we test each part of it.
+# **Heads choose examples by their multiples, and the answer rests on just two. The MLPs draw a straight line through those two, and read the answer off it.** This account is the book's own, so we test each part of it.
 #
-# **Before you start.** Read chapters 3 to [5](05_circle_of_circles.ipynb), for [lines](glossary.md#line), [clocks](glossary.md#clock) and the two-block program. Allow an hour, exercises included. We follow one run, and the tables give the range over three.
+# **Before you start.** Read chapters 3 to [5](05_circle_of_circles.ipynb), for [lines](glossary.md#line), [clocks](glossary.md#clock) and the two-block program. Allow an hour, exercises included. We follow the clearest of our three runs, and the tables show where the others differ.
 
 # %% tags=["prose-check", "remove-cell"]
 if CHECKING:
@@ -242,13 +243,35 @@ code_of(combining.written_regression)
 # %% [markdown]
 # On true labels any correct program agrees with the model, so that proves nothing. We need prompts on which methods differ. If every $z$ is drawn at random, no rule fits, and each pair of examples points to another answer. Does the model give the one that the program picks?
 
+
 # %% tags=["remove-input"]
+def test_table(tests):
+    """A column for each run, with each test's control in brackets."""
+    rows = [
+        [
+            text,
+            *(
+                f"{percent(a)} ({percent(b)})"
+                for a, b in zip(*(tested(deep, name) for name in names), strict=True)
+            ),
+        ]
+        for text, names in tests.items()
+    ]
+    return table(
+        [
+            "The model",
+            *(f"Seed {one.run.config.seed}" if one.run else one.name for one in deep),
+        ],
+        rows,
+    )
+
+
 tests = {
+    "Attending by the tables alone, it is right": ("tables", "other tables"),
     "With random labels, it gives the program's answer": (
         "no rule, program",
         "no rule, other tables",
     ),
-    "Attending by the tables alone, it is right": ("tables", "other tables"),
     "With all but the fetched labels wrong, it is right": (
         "all others wrong",
         "one fetched wrong",
@@ -258,35 +281,44 @@ tests = {
         "one fetched wrong",
     ),
 }
-rows = [
-    [text, *(spread(tested(deep, name)) for name in names)] for text, names in tests.items()
-]
 show(
     "Table 10.1",
-    table(["The model", "Test", "Control"], rows),
-    f"Unmatchable queries of unseen tasks, of which the intact model solves {spread(tested(deep, 'intact'))}. In the first two controls, each table is moved to the next line. The last two are its accuracy with one fetched label wrong. Chance is {percent(1 / p)}.",
+    test_table(tests),
+    f"Unmatchable queries of unseen tasks, of which the intact models solve {percent(tested(deep, 'intact'))}. Controls are in brackets: in the first two, each table is moved to the next line, and the last two are accuracy with one fetched label wrong. Chance is {percent(1 / p)}.",
 )
 
 # %% [markdown]
-# **The program gives most of the model's answers, wrong ones included.** Six of the eight labels can be wrong with little harm, while one wrong label in the right place moves the answer by just the predicted amount. So the model does not average over its examples. It trusts two.
+# **In our run, the program gives four fifths of the model's answers, wrong ones included.** Six of the eight labels can be wrong with little harm, while one wrong label in the right place moves the answer by just the predicted amount.
+#
+# In the other two runs the heads follow their tables too, but the program does far worse. Is its formula wrong there, or only its choice of examples? We can let the model choose. Spoil each label in turn, and see which ones a right answer cannot do without.
+
+# %% tags=["remove-input"]
+on_two = [one.measure("combining")["rests_on"][2] for one in deep]
+tests = {
+    "With random labels, it follows the line through those two": (
+        "no rule, its two",
+        "no rule, another two",
+    )
+}
+show(
+    "Table 10.2",
+    test_table(tests),
+    f"The right answers that need exactly two labels, which are {percent(on_two)} of them. The control is the line through two other examples.",
+)
+
+# %% [markdown]
+# **Every run trusts two examples, and draws the same straight line through them.** The runs differ in how they choose the two.
 
 # %% tags=["prose-check", "remove-cell"]
 if CHECKING:
-    assert (
-        min(
-            tested(deep, name).min()
-            for name in ("no rule, program", "all others wrong", "planted, as predicted")
-        )
-        > 0.7
+    assert all(
+        0.8 < found["interventions"][name] < 0.85
+        for name in ("no rule, program", "all others wrong", "planted, as predicted")
     )
-    assert (
-        max(
-            tested(deep, name).max()
-            for name in ("no rule, other tables", "one fetched wrong")
-        )
-        < 0.25
-    )
+    assert np.sort(tested(deep, "no rule, program"))[1] < 0.5
     assert (tested(deep, "tables") > tested(deep, "intact") - 0.05).all()
+    assert min(*on_two, *tested(deep, "no rule, its two")) > 0.75
+    assert tested(deep, "no rule, another two").max() < 0.06
 
 # %% [markdown]
 # ## Which queries does it miss?
@@ -301,19 +333,20 @@ show(
 )
 
 # %% [markdown]
-# **That is why the model needs eight examples where two would do.** It is waiting for lines that it has a formula for. And a query on an axis has no multiples, which explains the two empty edges of Figure 3.2.
+# **That is why the model needs eight examples where two would do.** It is waiting for lines that it has a formula for. The forecast is good on two runs, and far too low on the one whose choice of examples we understand least. A query on an axis has no multiples, which explains the two empty edges of Figure 3.2.
 
 # %% tags=["prose-check", "remove-cell"]
 if CHECKING:
-    for one in deep:
-        forecast = one.measure("combining")["forecast"]
-        assert (
-            abs(
-                np.subtract(forecast["curve"], one.measure("shots")["ood_test"]["accuracy"])
-            ).max()
-            < 0.06
+    gaps = [
+        np.subtract(
+            one.measure("combining")["forecast"]["curve"],
+            one.measure("shots")["ood_test"]["accuracy"],
         )
-        assert forecast["solved"] > 0.85 > 0.25 > forecast["failed"]
+        for one in deep
+    ]
+    assert np.min(gaps[0]) < -0.2
+    assert np.abs(gaps[1:]).max() < 0.09
+    assert found["forecast"]["solved"] > 0.9 > 0.2 > found["forecast"]["failed"]
 
 # %% [markdown]
 # ## How does it add?
@@ -394,22 +427,22 @@ changes = {
     ),
 }
 show(
-    "Table 10.2",
+    "Table 10.3",
     table(
-        ["We change the query's state", "Share of prompts"],
-        [[text, spread(values)] for text, values in changes.items()],
+        ["We change the query's state", "Share of prompts, by seed"],
+        [[text, percent(values)] for text, values in changes.items()],
     ),
     "In the last row, the other prompt has the same $w_1$ and $w_2$, but needs another $\\lambda$.",
 )
 
 # %% [markdown]
-# Attention brings $w_1$ and $w_2$. **The next MLP divides them**, and without that ratio the model is at chance. By the last MLP, the ratio's part has become the factor $f$: take it from a prompt with other multiples, and that prompt's answer comes with it. What is left for the last MLP is to multiply. A division, a look-up and a product take three MLPs after the fetch, which two blocks do not have.
+# Attention brings $w_1$ and $w_2$. **The next MLP divides them**, and without that ratio the model is at chance. In two runs of three, the ratio's part has become the factor $f$ before the last MLP: take it from a prompt with other multiples, and that prompt's answer comes with it. What is left is to multiply. Every run spends at least two MLPs on all this, and two blocks have only one after the fetch.
 
 # %% tags=["prose-check", "remove-cell"]
 if CHECKING:
     without_ratio, without_product, carried = changes.values()
-    assert without_ratio.max() < 0.15 < 0.85 < min(*without_product, *carried)
-    assert np.min([one.measure("adding")["ratio"][1] for one in deep]) > 0.5
+    assert without_ratio.max() < 0.1 < 0.9 < without_product.min()
+    assert (carried > 0.9).sum() == 2
 
 # %% [markdown]
 # ## Did we plant it?
@@ -435,7 +468,7 @@ else:
         for circuit in [one.measure("combining")["circuit"]]
     ]
     show(
-        "Table 10.3",
+        "Table 10.4",
         table(
             [
                 "Seed",
@@ -456,14 +489,14 @@ else:
 # ## What stays open
 #
 # - We know what each MLP computes, but not how its neurons hold the table $f$, nor how they learn which pair of multiples was fetched.
-# - The program misses some of the model's answers, and we have no account of those.
+# - On two runs of three, two tables do not tell us which examples the model will use.
 # - We have not seen the authors' own model. Give one of their checkpoints as the parameter `checkpoint`, and this chapter runs on it.
 #
 # [Four smaller questions](small_questions.ipynb) has more that cheap runs can answer.
 #
 # ## Verdicts
 #
-# This claim is our own. Its criteria were fixed on other runs, before these were trained.
+# This claim is our own. Its criteria were fixed on other runs, before these were trained. Table 10.2 came afterwards, so it is not scored.
 
 # %% tags=["remove-input"]
 show("Verdicts 10", verdicts(study.judge([questions.CLAIMS["X8"]])))

@@ -76,11 +76,11 @@ show(
 )
 
 # %% [markdown]
-# The paper's model took hours of a large GPU. Ours takes about a quarter of an hour on one processor core, because we start it on easy cases. Open it up, and you find that it has reinvented the slide rule: it keeps numbers round a circle by their logarithms, so that to multiply is to turn. By [chapter 10](10_open_questions.ipynb) you will have written its algorithm in twenty lines, which the paper left as an open problem.
+# The paper's model took hours of a large GPU. Ours takes about twenty minutes on one processor core, because we start it on easy cases. Open it up, and you find that it has reinvented the slide rule: it keeps numbers round a circle by their logarithms, so that to multiply is to turn. By [chapter 10](10_open_questions.ipynb) you will have found how it combines its examples, which the paper left as an open problem.
 
 # %% tags=["prose-check", "remove-cell"]
 if CHECKING:
-    assert all(13 < one.run.provenance["core_seconds"] / 60 < 20 for one in deep)
+    assert all(17 < one.run.provenance["core_seconds"] / 60 < 23 for one in deep)
 
 # %% [markdown]
 # ## What is in the book

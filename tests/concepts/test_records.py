@@ -47,11 +47,17 @@ def test_the_answers_alone_give_a_task_away_only_if_they_differ():
     assert measuring.from_answers_alone(noise, labels).float().mean() < 0.3
 
 
-def test_r_squared_is_numpys_and_lies_in_its_interval():
+def test_the_correlation_is_numpys_and_lies_in_its_interval():
     record = find_record(BOOK.set(family="bitwise"))
-    found = summary.fit(record)
-    assert found.r == pytest.approx(np.corrcoef(*map(np.ravel, summary.points(record)))[0, 1])
-    assert 0 <= found.low < found.r**2 < found.high <= 1
+    r, *resampled = summary.fit(record)
+    assert r == pytest.approx(np.corrcoef(*map(np.ravel, summary.points(record)))[0, 1])
+    assert np.nanpercentile(resampled, 2.5) < r < np.nanpercentile(resampled, 97.5)
+
+
+def test_an_interval_over_prompts_has_the_binomial_spread():
+    marks = (np.arange(400) < 100).astype(float)[:, None]
+    for value, *resampled in (summary.mean_mark([marks]), summary.mean_share([np.array([0.25])], 400)):
+        assert (value, np.std(resampled)) == pytest.approx((0.25, (0.25 * 0.75 / 400) ** 0.5), rel=0.05)
 
 
 @pytest.mark.parametrize("family", ["pos", "bitwise"])

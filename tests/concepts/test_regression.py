@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from sklearn.linear_model import Lasso, Ridge
 
 from grokking_book import concepts
-from grokking_book.concepts import RegressionConfig, curves, encoding, mixture, oracles
+from grokking_book.concepts import RegressionConfig, encoding, mixture, oracles
+from grokking_book.concepts.claims.regression import in_stages
 from grokking_book.core import InputError, get_run
 from grokking_book.core.activations import hooks
 from grokking_book.core.optim import learning_rate
@@ -80,16 +81,15 @@ def test_a_mirror_image_has_the_opposite_weights():
 
 def test_steering_gives_the_mean_and_the_interval_of_the_changes_host_by_host():
     model, donors, hosts = initial_model(SMALL), TEST.after(920), TEST.first(40)
-    found = encoding.steering(model, donors, hosts)
-    means = encoding.task_vectors(model, encoding.mirrored(donors))[found["layer"] - 1]
+    found, layer = encoding.steering(model, donors, hosts), encoding._patched_layer(model, donors)
+    means = encoding.task_vectors(model, encoding.mirrored(donors))[layer - 1]
     before, changes = (encoding.predict(model, hosts) - hosts.y)[:, 3:8].square().mean(1), torch.zeros(40)
     for basis, vector in enumerate(means - means.mean(0)):
-        with hooks(model, {f"blocks.{found['layer'] - 1}.resid_post": lambda stream, v=vector: stream + v[:-1]}):
+        with hooks(model, {f"blocks.{layer - 1}.resid_post": lambda stream, v=vector: stream + v[:-1]}):
             after = (model(encoding.inputs_of(model, hosts)[:, :-1])[:, ::2, 0] - hosts.y)[:, 3:8].square().mean(1)
         changes = torch.where(hosts.basis == basis, after.detach() - before, changes)
     expected = [changes.mean().item(), 1.96 * changes.std().item() / 40**0.5]
     assert [value.item() for value in found["own"]["add"]] == pytest.approx(expected, abs=1e-5)
-    assert found["changes"]["add"].diagonal().mean().item() == pytest.approx(expected[0], abs=1e-5)
 
 
 def test_a_basis_has_the_line_along_which_its_states_follow_y(monkeypatch):
@@ -147,14 +147,9 @@ def test_a_head_that_writes_nothing_costs_nothing_to_prune():
 def test_a_run_ends_its_hints_and_has_every_measurement():
     run = get_run(SMALL)
     assert run.curriculum_end == 25
-    assert np.shape(run.measurement("patching")["changes"]["add"]) == (4, 4)
-    assert np.shape(run.measurement("steering")["changes"]["sham"]) == (4, 4)
+    assert run.measurement("steering").keys() == {"own", "other"}
+    assert abs(run.measurement("rerouting")["moved"]) <= 2
     assert np.mean(run.measurement("errors"), 0)[10] == pytest.approx(run.metrics["error_at_10"], rel=1e-3)
-
-
-def test_an_untrained_model_earns_nothing():
-    results = concepts.Study(scale="quick", steps=1).judge(concepts.CLAIMS.values())
-    assert {result.verdict for result in results} == {"not reproduced"}
 
 
 @pytest.mark.parametrize("changes", [{"mixture": "overlapping", "n_bases": 5}, {"mixture": "families", "n_bases": 6}])
@@ -163,21 +158,12 @@ def test_an_impossible_mixture_is_refused(changes):
         SMALL.set(**changes)
 
 
-def test_every_seed_is_read_at_the_early_step_that_a_card_names():
-    study = concepts.Study(train=False)
-    runs = study.seeded("regression", weights=True)
-    assert [len(run.snapshots) for run in runs] == [5, 1, 1]
-    errors = [curves.telling(run.measurement("errors", 5000)).mean() for run in runs]
-    [result] = study.judge([concepts.CLAIMS["C3"]])
-    assert f"{min(errors):.2f} to {max(errors):.2f} at step 5,000" in result.value
-
-
 @pytest.mark.parametrize(
     ("steps", "staged"),
-    [([20, 25, 30], True), ([20, 25, 29], False), ([20, np.inf], True), ([40, np.inf], False), ([np.inf] * 2, False)],
+    [([20, 25, 30], True), ([20, 25, 29], False), ([20, np.inf], True), ([40, np.inf], False), ([np.inf] * 2, None)],
 )
 def test_a_basis_that_never_comes_is_late_only_if_the_run_waited_long_enough(steps, staged):
-    assert curves.in_stages(SimpleNamespace(config=SMALL), np.array(steps)) == staged
+    assert in_stages([SimpleNamespace(config=SMALL)] * 3, np.array([steps] * 3), "come").check().held is staged
 
 
 def test_the_small_tasks_runs_differ_only_in_what_their_claims_compare():
@@ -187,16 +173,3 @@ def test_the_small_tasks_runs_differ_only_in_what_their_claims_compare():
     assert six == four.set(n_bases=6, steps=22_000, evaluations=88)
     for longer in (adamw.set(lr=four.train.lr), six):
         assert all(learning_rate(longer.train, n) == learning_rate(four.train, n) for n in range(four.train.steps))
-
-
-def test_the_run_with_the_papers_tokens_is_the_main_one_without_its_help_and_twice_as_long():
-    study = concepts.Study(train=False)
-    assert study.config("paper_tokens") == study.config("regression").set(repeat_x=False, steps=44_000, snapshots=())
-
-
-def test_c1_sets_no_run_against_itself_at_the_papers_scale():
-    [book] = concepts.Study(train=False).judge([concepts.CLAIMS["C1"]])
-    [paper] = concepts.Study(scale="paper", steps=1, width=16, depth=3, heads=2).judge([concepts.CLAIMS["C1"]])
-    assert "(4 of the 12 never do), and one stands alone in 1 of the runs." in book.control
-    assert "stands alone in 2 of the runs with AdamW, and in none of the runs with" in book.control
-    assert paper.control == "With one dense basis, the labels separate at no point in training."

@@ -71,7 +71,7 @@ def test_a_run_whose_method_has_gone_opens_and_says_why_it_cannot_be_trained():
     run = with_key("modular-dddfa527361c")
     assert (run.key, find_run(run.config).path) == ("modular-dddfa527361c", run.path)
     assert run.task.evaluate(run.model(), True)["ood_test/loss"] == pytest.approx(run.metrics["ood_test/loss"], 1e-4)
-    with pytest.raises(InputError, match="sums of two examples"):
+    with pytest.raises(InputError, match="has `basis`"):
         get_run(run.config, fresh=True)
 
 

@@ -10,7 +10,7 @@ from grokking_book.display import missed_stages
 from grokking_book.modular.arithmetic import line_of, logarithms
 from grokking_book.modular.splits import split_inputs, split_tasks
 
-STAGES = tuple(dict.fromkeys(stage for recipe in modular.RECIPES.values() for stage in recipe.config.task.curriculum))
+STAGES = (*modular.recipes.CURRICULUM, *modular.recipes.regression_curriculum(11))
 tasks = st.builds(
     modular.ModularConfig,
     p=st.sampled_from([7, 11, 13]),

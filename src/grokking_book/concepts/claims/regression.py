@@ -25,7 +25,7 @@ def _all_apart(runs: Sequence[Run]) -> Criterion:
     return Measure("the last decodability of the least decodable basis", least, decimals) >= curves.SEPARATE
 
 
-def _in_stages(runs: Sequence[Run], steps: np.ndarray, event: str) -> Criterion:
+def in_stages(runs: Sequence[Run], steps: np.ndarray, event: str) -> Criterion:
     """From the step at which each basis does something, as [seeds, bases]."""
     first, last = (until_the_end(one, runs) for one in (steps.min(1), steps.max(1)))
     some = Measure(f"the number of bases that {event}", np.isfinite(steps).sum(1), number) >= 1
@@ -46,8 +46,8 @@ def staggered(study: Study) -> Finding:
     runs, muon = study.judges("small_adamw"), study.judges("regression")
     ours, others = (np.array([curves.halved(run) for run in group]) for group in (runs, muon))
     return Finding(
-        [_in_stages(runs, ours, "halve the plateau's error")],
-        control=f"With Muon and four coordinates, that ratio is {_score(_in_stages(muon, others, '').values)}.",
+        [in_stages(runs, ours, "halve the plateau's error")],
+        control=f"With Muon and four coordinates, that ratio is {_score(in_stages(muon, others, '').values)}.",
         also=f"The first basis gets there {when(ours.min(1))} of {runs[0].config.train.steps:,}.",
         runs=runs,
         controls=muon,
@@ -193,7 +193,7 @@ def six_bases(study: Study) -> Finding:
     ratio = until_the_end(late, six) / until_the_end(usual, four).mean()
     return Finding(
         [Measure("six bases' time to a decodability of 0.6, over four's", ratio, decimals) >= 1.5],
-        [_in_stages(six, np.array([curves.separated(run) for run in six]), "separate")],
+        [in_stages(six, np.array([curves.separated(run) for run in six]), "separate")],
         [
             Measure("four bases' highest decodability", [run.curve("decodability").max() for run in four], decimals)
             >= curves.SEPARATE
