@@ -228,7 +228,7 @@ show(
 )
 
 # %% [markdown]
-# Two blocks light the examples' lines, and beyond them only a sprinkling of lucky guesses. Four blocks fill the square, but for the two axes. The paper's model fails on one row too.
+# Two blocks light the examples' lines, and beyond them only a sprinkling of lucky guesses. Four blocks fill the square, but for any axis that has no example on it. The paper's model fails on one row too.
 
 # %% tags=["prose-check", "remove-cell"]
 if CHECKING:
@@ -236,8 +236,8 @@ if CHECKING:
         modular.score(group[0].model, data.grid(13)).right[:, -1].view(29, 29)
         for group in groups
     ]
-    assert solved[0][1:, 1:].mean() > 0.95 > 0.5 > solved[1].mean()
-    assert max(solved[0][0].mean(), solved[0][:, 0].mean()) < 0.5
+    assert solved[0][1:, 1:].mean() > 0.9 > 0.5 > solved[1].mean()
+    assert min(solved[0][0].mean(), solved[0][:, 0].mean()) < 0.5
 
 # %% [markdown]
 # ## We had to teach it

@@ -217,7 +217,7 @@ show(
 )
 
 # %% [markdown]
-# The first MLP has neurons for $x$ and for $y$, but no single one holds the ratio cleanly. A code can be spread over many neurons, though. So we look at the whole [residual stream](glossary.md#residual-stream), and ask whether two queries on one line have similar vectors there.
+# The second MLP has clean neurons for the ratio, but it comes after the search. In the first, no single neuron holds it cleanly. A code can be spread over many neurons, though. So we look at the whole [residual stream](glossary.md#residual-stream), and ask whether two queries on one line have similar vectors there.
 
 # %%
 cosines = first.measure("similarity")
@@ -234,7 +234,7 @@ if CHECKING:
         name: skills.explained(images, groups)[0].max()
         for name, groups in skills.groupings(p).items()
     }
-    assert best["ratio"] < 0.6 < min(best["x"], best["y"])
+    assert best["ratio"] < 0.6 < 0.95 < best["x"]
     assert cosines["same"][0] > cosines["different"][0] + 0.3
 
 # %% [markdown]

@@ -95,7 +95,7 @@ notice(study)
 show(
     "Figure 10.1",
     figures.tables(first),
-    f"Each head's table of multiples, in the order of their logarithms. The model has {first.label.partition(': ')[2]}. The two heads in red are those of the program below.",
+    f"Each head's table: its attention score for each multiple, in the order of their logarithms. The tallest bar that is present wins. The model has {first.label.partition(': ')[2]}. The two heads in red are those of the program below.",
 )
 
 # %% [markdown]
@@ -333,7 +333,7 @@ show(
 )
 
 # %% [markdown]
-# **That is why the model needs eight examples where two would do.** It is waiting for lines that it has a formula for. The forecast is good on two runs, and far too low on the one whose choice of examples we understand least. A query on an axis has no multiples, which explains the two empty edges of Figure 3.2.
+# **That is why the model needs eight examples where two would do.** It is waiting for lines that it has a formula for. The forecast is good on two runs, and far too low on the one whose choice of examples we understand least. A query on an axis has no multiples, which explains the empty edges of Figure 3.2.
 
 # %% tags=["prose-check", "remove-cell"]
 if CHECKING:

@@ -96,7 +96,7 @@ def test_planting_a_state_on_itself_changes_no_answer(tiny):
 
 
 def test_task_encoding_finds_a_memorisers_tasks_and_no_others():
-    run = get_run(modular.RECIPES["modular-plain"].config.set(n_tasks=4, steps=300, evaluations=1))
+    run = get_run(modular.RECIPES["modular-phase"].config.set(n_tasks=4, steps=700, evaluations=1))
     seen, unseen = (encoding.task_encoding(run.model(), run.task.data(), name) for name in ("id_train", "ood_test"))
     assert seen["decodability"].max() > 0.9
     assert max(unseen["decodability"].max(), seen["shuffled_decodability"].max()) < 0.4

@@ -1,9 +1,12 @@
+from types import SimpleNamespace
+
 import pytest
 import torch
 
 from grokking_book import modular
 from grokking_book.core import collect, get_run, hooks, pca
-from grokking_book.modular import behaviour, circles, skills
+from grokking_book.core.train import initial_model
+from grokking_book.modular import behaviour, circles, figures, skills
 from grokking_book.modular.arithmetic import logarithms, pairs, primitive_roots, tokens
 
 P = 29
@@ -27,16 +30,6 @@ def test_lines_noise_and_counting_order_are_not_rings():
     torch.manual_seed(0)
     for points in (clock(2) * torch.tensor([1, 0]), torch.randn(P, 2), torch.stack([angle.cos(), angle.sin()], 1)):
         assert circles.ring(points[order]).score <= 0.5001
-
-
-@pytest.mark.parametrize("order", [torch.arange(P), circles.by_logarithm(P)], ids=["addition", "multiplication"])
-def test_the_plane_of_the_spectrums_peak_shows_the_circle(order):
-    torch.manual_seed(0)
-    vectors, angle = 0.01 * torch.randn(P, 12), 2 * torch.pi * 5 * torch.arange(len(order)) / len(order)
-    vectors[order, :2] += 3 * torch.stack([angle.cos(), angle.sin()], 1)
-    assert circles.spectrum(vectors[order]).argmax() + 1 == 5
-    radii = (vectors[order] @ circles.fourier_plane(vectors[order], 5)).norm(dim=1)
-    assert radii.tolist() == pytest.approx([3] * len(order), abs=0.05)
 
 
 def test_head_outputs_have_the_geometry_of_the_residual_stream(tiny):
@@ -71,3 +64,14 @@ def test_corruption_changes_exactly_the_marked_labels(tiny):
     changed = behaviour.corrupt(triples, wrong, tiny.task.p) != triples
     assert torch.equal(changed[..., 2], wrong)
     assert not changed[..., :2].any()
+
+
+@pytest.mark.parametrize("by", ["value", "logarithm"])
+def test_the_fourier_figure_finds_a_circle_in_its_own_order_alone(by):
+    model = initial_model(modular.RECIPES["modular-p29"].config)
+    angle = 2 * torch.pi * 5 * (torch.arange(29) / 29 if by == "value" else logarithms(29) / 28)
+    model.embed.weight.data[:, :2] += 5 * torch.stack([angle.cos(), angle.sin()], 1)
+    drawn = figures.fourier(SimpleNamespace(model=model), ["value", "logarithm"]).figure
+    heights = {axes.get_title().split()[-1]: [bar.get_height() for bar in axes.patches] for axes in drawn.axes}
+    assert heights.pop(by)[4] > 0.9
+    assert max(heights.popitem()[1]) < 0.3

@@ -61,5 +61,5 @@ def test_an_untrained_model_has_no_circuit():
 
 def test_the_deep_models_stored_interventions_come_from_its_weights():
     run = find_run(modular.RECIPES["modular-regression-p29"].config, weights=True)
-    again = combining.combining(run.model(), run.task.data(16))["interventions"]
+    again = combining.combining(run.model(), run.task.data())["interventions"]
     assert again == pytest.approx(run.measurement("combining")["interventions"], abs=0.03)

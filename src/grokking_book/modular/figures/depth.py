@@ -18,12 +18,13 @@ from .common import shots_axis
 def tables(subject: Subject) -> Figure:
     found, half = subject.measure("combining")["circuit"], (subject.p - 1) // 2
     multiples = by_logarithm(subject.p).roll(half)  # with 1 in the middle
-    wanted = torch.tensor(found["tables"])[:, multiples].softmax(1)
+    scores = torch.tensor(found["tables"])[:, multiples]
+    wanted = scores - scores.amin(1, keepdim=True)
     figure, rows = canvas(len(wanted), 1, 0.9 + 0.85 * len(wanted), sharex=True, sharey=True, squeeze=False)
     for head, (axes, shares) in enumerate(zip(rows[:, 0], wanted, strict=True)):
         axes.bar(range(len(shares)), shares, color=RED if head in found["heads"] else GREY)
         axes.set_xticks(range(len(shares)), map(str, multiples.tolist()), fontsize=8)
-        axes.set(yticks=[], ylabel=f"head {head + 1}")
+        axes.set(yticks=[], ylabel=f"head {head + 1}", ymargin=0.25)
         axes.text(
             1,
             1,

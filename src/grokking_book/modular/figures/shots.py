@@ -32,7 +32,7 @@ def shots_beside_oracles(oracles: Mapping[str, Mapping[str, Any]], p: int, *grou
     name_curves(axes)
     if groups and p == 29:
         axes.plot(list(PAPER), list(PAPER.values()), "o", color=INK, markerfacecolor="white", label="He et al.")
-        axes.annotate("He et al.", (10, PAPER[10]), (10.6, 0.76), fontsize=9, arrowprops={"arrowstyle": "-"})
+        axes.annotate("He et al.", (10, PAPER[10]), (12.5, 0.66), fontsize=9, arrowprops={"arrowstyle": "-"})
     return figure
 
 
