@@ -123,7 +123,7 @@ show(
 )
 
 # %% [markdown]
-# We will follow the sum $20 + 5$ from left to right. The stream $h$ starts as a learned vector for the token, its *embedding*, plus one for its position.
+# We will follow the sum $20 + 5$ from left to right. The stream $h$ starts as a learned vector for the token, its *embedding*, plus a second for its position.
 
 # %%
 tokens = torch.tensor([20, 5])
@@ -314,7 +314,7 @@ if CHECKING:
 # Adding modulo 23 is like moving round a clock with 23 hours. If the model has found that, its embeddings should rise and fall in waves as the number goes from 0 to 22. The Fourier transform tests this. It writes the 23 embeddings as a sum of waves, and tells us how strong each frequency is.
 
 # %% [markdown]
-# **Exercise 3: the Fourier test** (10 minutes). Given `vectors` of shape `[23, width]`, return the share of their power at each frequency from 1 to 11. The power of a frequency is the sum of the squared sizes of its coefficients.
+# **Exercise 3: the Fourier test** (10 minutes). Given `vectors` of shape `[23, width]`, return the share of their power at each frequency from 1 to 11. `torch.fft.rfft` gives each column a complex number for each frequency, its *coefficient*. A frequency's *power* is the sum of their squared sizes.
 
 
 # %% tags=["answer-check", "remove-cell"]

@@ -331,7 +331,7 @@ model = run.model()
 show(
     "Figure 1.5",
     figures.training(run),
-    "The four test sets over training. The grey band is the curriculum.",
+    "The four test sets over training. The grey band is the curriculum. So few inputs are held out that on those, a fixed guess can beat chance.",
 )
 
 # %% [markdown]

@@ -91,7 +91,7 @@ show(
 )
 
 # %% [markdown]
-# **Given few tasks, the model memorises them. Given enough, it switches to a method that works on any task.** The switch takes about one doubling of the tasks, and accuracy on the training data gives no sign of it. [He et al. (2024)](bibliography.md#he-et-al-2024) call it a *phase transition*, like water freezing.
+# **Given few tasks, the model memorises them. Given enough, it switches to a method that works on any task.** The switch takes about one doubling of the tasks, and on the [matchable](glossary.md#matchable) queries, which we count here, the training tasks give no sign of it. [He et al. (2024)](bibliography.md#he-et-al-2024) call it a *phase transition*, like water freezing.
 #
 # **Before you start.** Read [chapter 1](01_task_construction.ipynb), for the four test sets and for [ratio matching](glossary.md#ratio-matching). Allow 45 minutes, exercises included.
 
@@ -118,7 +118,7 @@ if CHECKING:
 # A test is passed at 75% accuracy. The general method that these small models find is ratio matching, so we count only the [matchable](glossary.md#matchable) queries. The paper counts them all.
 
 # %% [markdown]
-# **Exercise 1: name the phase** (5 minutes). You get a model's accuracies on `id_train`, `id_test`, `ood_train` and `ood_test`, in that order. Return its phase from the table, or `None` if it is in none.
+# **Exercise 1: name the phase** (5 minutes). You get a model's accuracies on `id_train`, `id_test`, `ood_train` and `ood_test`, in that order. Return its phase from the table, or `None` if it is in none. Every phase passes `id_train`. New inputs means `id_test`, and new tasks `ood_train`. The last phase must pass `ood_test` too, and no other may.
 
 
 # %% tags=["answer-check", "remove-cell"]

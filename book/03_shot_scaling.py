@@ -228,7 +228,7 @@ show(
 )
 
 # %% [markdown]
-# Two blocks light the examples' lines, and beyond them only a sprinkling of lucky guesses. Four blocks fill the square, but for any axis that has no example on it. The paper's model fails on one row too.
+# Two blocks light the examples' lines, and beyond them only a sprinkling of lucky guesses. By 13 examples, four blocks fill most of the square. They miss the row $y = 0$ and the column $x = 0$, unless an example lies there. The paper's model fails on one row too.
 
 # %% tags=["prose-check", "remove-cell"]
 if CHECKING:
@@ -285,7 +285,7 @@ def solution(w1, w2, p):
 
 
 # %% [markdown]
-# Our [curriculum](glossary.md#curriculum) has two ideas. First teach ratio matching, on a few lines. Then draw the inputs along a walk, and then from ever wider windows of neighbouring lines in any order, until they are the paper's uniform ones. It changes only which inputs are drawn: the loss is always on the true answers of the training tasks.
+# Call two lines *neighbours* if one's ratio is twice the other's. That 2 is the "base" in the code below. Our [curriculum](glossary.md#curriculum) has two ideas. First teach ratio matching, on a few lines. Then draw the inputs along a walk, and then from ever wider windows of neighbouring lines in any order, until they are the paper's uniform ones. It changes only which inputs are drawn: the loss is always on the true answers of the training tasks.
 
 # %% tags=["remove-input"]
 code_of("modular.sampler.Sampler.neighbours")

@@ -217,7 +217,7 @@ show(
 )
 
 # %% [markdown]
-# The second MLP has clean neurons for the ratio, but it comes after the search. In the first, no single neuron holds it cleanly. A code can be spread over many neurons, though. So we look at the whole [residual stream](glossary.md#residual-stream), and ask whether two queries on one line have similar vectors there.
+# The second MLP has clean neurons for the ratio, but it comes after the search. In the first, no single neuron holds it cleanly. A code can be spread over many neurons, though. So we look at the whole [residual stream](glossary.md#residual-stream), and ask whether two queries on one line have similar vectors there. The cosine of their angle is 1 if they point the same way, and 0 at right angles.
 
 # %%
 cosines = first.measure("similarity")

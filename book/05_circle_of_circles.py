@@ -170,7 +170,7 @@ def solution(m, n, powers):
 show(
     "Figure 5.3",
     figures.embedding_rings(first),
-    "The same points twice. The numbers look shuffled, and their logarithms count round in order.",
+    "The same points twice. The numbers look shuffled, and their logarithms count round in order. Any base that visits every number will do, so the rings use the one that counts round them. Elsewhere we double.",
 )
 
 # %% [markdown]
@@ -239,7 +239,7 @@ if CHECKING:
 # %% [markdown]
 # ## Rings of rings
 #
-# The embeddings make one ring. Where do the small ones come from? A head takes a weighted mean of what it reads. Say that a head at the $y$ token gives nine tenths of its attention to the $x$ before it, and a tenth to $y$ itself. Its output is
+# Each clock makes one ring. Where do the small ones come from? A head takes a weighted mean of what it reads. Say that a head at the $y$ token gives nine tenths of its attention to the $x$ before it, and a tenth to $y$ itself. Its output is
 #
 # $$0.9\,u(x) + 0.1\,u(y).$$
 #
@@ -259,7 +259,7 @@ for name, (big, small) in {
     print(f"small radius {small.radius / big.radius:.0%} of the big")
 
 # %% [markdown]
-# So a circle of circles is a lot of one clock plus a little of another. It is one of chapter 4's gathering heads, which fetches $x$ and cannot quite ignore $y$. To ignore it more would take larger weights, which is why Figure 5.1 uses the paper's strong [weight decay](glossary.md#weight-decay).
+# So a circle of circles is a lot of $x$'s clock plus a little of $y$'s. It is one of chapter 4's gathering heads, which fetches $x$ and cannot quite ignore $y$. To ignore it more would take larger weights, which is why Figure 5.1 uses the paper's strong [weight decay](glossary.md#weight-decay).
 #
 # ## The whole algorithm
 #

@@ -98,7 +98,7 @@ show(
 )
 
 # %% [markdown]
-# **It can, but only long after it has fitted its training data. It then compares any facts that it knows, but composes only those that it has composed before.**
+# **It can, but only long after it has fitted its training data. It then compares any facts that it knows, but reliably composes only those that it has composed before.**
 #
 # **Before you start.** This chapter begins the second paper, and needs only [chapter 0](00_the_model.ipynb). There are no examples in the prompt now: all that the model knows is in its weights. Allow 50 minutes, exercises included.
 
@@ -142,7 +142,7 @@ show(
 # The model trains on **every** atomic fact, and on a sample of the inferred ones. But some facts, the dashed ones above, are kept out of that sample. The paper calls them [out of distribution](glossary.md#id-and-ood-facts), or OOD, and the rest ID. Take care with that name: an OOD fact *is* trained on, but only by itself.
 
 # %% [markdown]
-# **Exercise 1: follow a chain** (10 minutes). Return the answer to the query `h r1 r2`, and then whether each of its two facts is OOD, as a tuple of three.
+# **Exercise 1: follow a chain** (10 minutes). Return the answer to the query `h r1 r2`, and then whether each of its two facts is OOD, as a tuple of three. `tails[h, r]` is where the relation `r` leads from `h`, and `ood[h, r]` is true if that fact is OOD.
 
 
 # %% tags=["answer-check", "remove-cell"]

@@ -94,7 +94,7 @@ notice(study)
 show(
     "Figure 7.1",
     figures.circuit(run, ["(Emma)", "(author)", "(birthplace)"]),
-    "Each circle is a *state*: one word's [residual stream](glossary.md#residual-stream) after one block. A line means that a word reaches the answer that way. A label says what the state holds, with a score from 0 to 1.",
+    "Each circle is a *state*: one word's [residual stream](glossary.md#residual-stream) after one block. Layer 0 is the embedding, and layer $i$ follows block $i$. A line means that a word reaches the answer that way. A label says what the state holds, with a score from 0 to 1.",
 )
 
 # %% [markdown]
@@ -221,7 +221,7 @@ def check_patched(answer):
             answer(model, prompts, others, layer), wanted, f"the answers with layer={layer}"
         )
         strengths.append((wanted != core.answers(model, prompts)).float().mean())
-    return f"From layer 0 up, your patch changes {percent(strengths)} of the answers. The split layer is where that gives out."
+    return f"From layer 0 up, your patch changes {percent(strengths)} of the answers. The split layer is the last at which most answers change."
 
 
 # %% tags=["exercise"]
@@ -297,7 +297,7 @@ show(
 )
 
 # %% [markdown]
-# With ID facts the patch works. The telling curve is the one where only the second fact is OOD. Its bridge comes from an ordinary fact, and is as clear as ever. **The upper blocks are handed the right question, and cannot answer it.**
+# With ID facts, the patch at the split layer works six times in ten. Lower down it nearly always does, since there the state still carries $h$ and $r_1$. The telling curve is the one where only the second fact is OOD. Its bridge comes from an ordinary fact, and is as clear as ever. **The upper blocks are handed the right question, and cannot answer it.**
 #
 # Why should they? An atomic query is looked up at $r_1$. A fact must be looked up at $r_2$, high in the model, only when it is the second hop of a training chain, and an OOD fact never is. So the model stores its knowledge twice, and the second copy has holes.
 

@@ -188,7 +188,7 @@ code_of(oracles.bayes)
 show(
     "Figure 8.2",
     figures.shots(run),
-    "The model on the plateau, and at the end. Always answering zero would cost about 4.",
+    "The model on the plateau, and at the end. Always answering zero would cost about 4. Ridge is dashed, lasso dash-dotted, Bayes-optimal solid, and the solver that is told the basis dotted.",
 )
 
 # %% [markdown]
@@ -270,7 +270,7 @@ show(
 )
 
 # %% [markdown]
-# **The clusters are real, and only the later blocks have them.**
+# **The clusters are real, and they sharpen from block to block.**
 
 # %% tags=["prose-check", "remove-cell"]
 if CHECKING:
@@ -286,7 +286,7 @@ if CHECKING:
 #
 # Why are the bases so hard to find? A weight is as often negative as positive, so over many sequences no coordinate is correlated with $y$. The basis shows only in the *size* of a sequence's own weights. The model has to estimate those before it gains anything by sorting them.
 #
-# In Figure 8.1 all four bases arrive together. In two of the paper's three runs, one comes long before the rest, though they are equally hard. The paper trains with Adam, where we use [Muon](glossary.md#muon). Here is AdamW, on a smaller task that it can finish.
+# In Figure 8.1 all four bases arrive together. In two of the paper's three runs, one comes long before the rest, though they are equally hard. The paper trains with Adam, where we use [Muon](glossary.md#muon). Here is AdamW, on a smaller task, whose plateau it can leave.
 
 # %% tags=["remove-input"]
 adamw = study.judges("small_adamw")

@@ -134,7 +134,7 @@ show(
 # %% [markdown]
 # **Yes: even a small language model sorts its prompts by task, and for tasks about words it acts on the result.** [Han et al. (2025)](bibliography.md#han-et-al-2025) found this in models with billions of parameters. We try three that fit a laptop: two sizes of SmolLM2, and GPT-2.
 #
-# They can test only part of the paper. On our word tasks the clusters are so clean that nothing can improve them. On the bitwise tasks, none of the three beats a solver that ignores the question. Where a claim needs more, its verdict is *inconclusive*.
+# They can test only part of the paper. On our word tasks the clusters are so clean that there is little room to improve them. On the bitwise tasks, none of the three beats a solver that ignores the question. Where a claim needs more, its verdict is *inconclusive*.
 #
 # **Before you start.** Read chapter 8, for [decodability](glossary.md#decodability) and [task vectors](glossary.md#task-vector). Allow an hour, exercises included. The measurements come with the book. Change a parameter, such as `model`, and the chapter [downloads the weights and measures again](guide/pretrained.md).
 #
@@ -235,7 +235,7 @@ if CHECKING:
 # Which layer's score should we quote? The best of 30 noisy scores is too high, since it is partly the luckiest. So separate *validation* prompts choose the layer, and the test prompts only score it.
 
 # %% [markdown]
-# **Exercise 2: choose a layer fairly** (5 minutes). `validation` and `test` each hold a decodability for every layer and task, with shape `[layers + 1, tasks]`. Return the test's mean in the layer that is best on the validation prompts. Leave out row 0, the embedding, which has seen no example.
+# **Exercise 2: choose a layer fairly** (5 minutes). `validation` and `test` each hold a decodability for every layer and task, with shape `[layers + 1, tasks]`. Return the test's mean in the layer that is best on the validation prompts. Leave out row 0, the embedding, which has seen no example. Both are NumPy arrays. Round the validation means to four places, and take the lowest of equal layers.
 
 
 # %% tags=["answer-check", "remove-cell"]
@@ -265,7 +265,7 @@ check_fair_score(fair_score)
 # %% [markdown]
 # <details><summary>Hint</summary>
 #
-# Average over the tasks first. If you slice off row 0 before `argmax`, add 1 afterwards. Round the means to four places, so that the lowest of equal layers wins.
+# Average over the tasks first. If you slice off row 0 before `argmax`, add 1 afterwards. Of equals, `argmax` takes the first.
 #
 # </details>
 

@@ -9,7 +9,7 @@
 # %% [markdown]
 # # 10. How four blocks combine examples
 #
-# The four-block model of [chapter 3](03_shot_scaling.ipynb) answers queries that no example matches. [He et al. (2024)](bibliography.md#he-et-al-2024) leave open how. It cannot be the textbook way, since [chapter 4](04_skill_decomposition.ipynb) found no trace of $a$ or $b$ in it.
+# The four-block model of [chapter 3](03_shot_scaling.ipynb) answers queries that no example matches. [He et al. (2024)](bibliography.md#he-et-al-2024) leave open how. It is probably not the textbook way, since the probes of [chapter 4](04_skill_decomposition.ipynb) could not read $a$ or $b$.
 #
 # Here is the clue. We divide each example's ratio $y/x$ by the query's, and ask how much attention the example gets for each value of that *multiple*.
 
@@ -101,11 +101,15 @@ show(
 # %% [markdown]
 # **Heads choose examples by their multiples, and the answer rests on just two. The MLPs draw a straight line through those two, and read the answer off it.** This account is the book's own, so we test each part of it.
 #
-# **Before you start.** Read chapters 3 to [5](05_circle_of_circles.ipynb), for [lines](glossary.md#line), [clocks](glossary.md#clock) and the two-block program. Allow an hour, exercises included. We follow the clearest of our three runs, and the tables show where the others differ.
+# **Before you start.** Read chapters 3 to [5](05_circle_of_circles.ipynb), for [lines](glossary.md#line), [clocks](glossary.md#clock) and the two-block program. Allow an hour, exercises included. We follow the clearest of our three runs, seed 2, and the tables show where the others differ.
 
 # %% tags=["prose-check", "remove-cell"]
 if CHECKING:
-    assert found["circuit"]["layer"] == 1
+    assert (
+        first.run.config.seed,
+        found["circuit"]["layer"],
+        found["circuit"]["heads"],
+    ) == (2, 1, [0, 1])
     assert (
         min(found["circuit"]["explained"][head] for head in found["circuit"]["heads"])
         > 0.95
@@ -188,7 +192,7 @@ show(
 )
 
 # %% [markdown]
-# Block 1 gathers each example, just as in the two-block model. In block 2, each head takes the example that its table likes best. We found those tables by regressing the heads' attention scores on the multiples, on training tasks.
+# Block 1 gathers each example, just as in the two-block model. In block 2, heads 1 (pink) and 2 (green) each take the example that their table likes best. We found those tables by regressing the heads' attention scores on the multiples, on training tasks.
 
 # %% [markdown]
 # **Exercise 2: predict a head** (10 minutes). Given a head's `table`, with a score for each multiple from 0 to $p - 1$, the examples' `lines` and the query's `line`, return the index of the example that the head should fetch.
@@ -284,18 +288,18 @@ tests = {
 show(
     "Table 10.1",
     test_table(tests),
-    f"Unmatchable queries of unseen tasks, of which the intact models solve {percent(tested(deep, 'intact'))}. Controls are in brackets: in the first two, each table is moved to the next line, and the last two are accuracy with one fetched label wrong. Chance is {percent(1 / p)}.",
+    f"Unmatchable queries of unseen tasks after eight examples, of which the intact models solve {percent(tested(deep, 'intact'))}. Controls are in brackets: in the first two, each table is shifted one place in Figure 10.1, and the last two are accuracy with one fetched label wrong. Chance is {percent(1 / p)}.",
 )
 
 # %% [markdown]
-# **In our run, the program gives four fifths of the model's answers, wrong ones included.** Six of the eight labels can be wrong with little harm, while one wrong label in the right place moves the answer by just the predicted amount.
+# **On seed 2, the program gives four fifths of the model's answers, wrong ones included.** Six of the eight labels can be wrong with little harm, while one wrong label in the right place moves the answer by just the predicted amount.
 #
 # In the other two runs the heads follow their tables too, but the program does far worse. Is its formula wrong there, or only its choice of examples? We can let the model choose. Spoil each label in turn, and see which ones a right answer cannot do without.
 
 # %% tags=["remove-input"]
 on_two = [one.measure("combining")["rests_on"][2] for one in deep]
 tests = {
-    "With random labels, it follows the line through those two": (
+    "With random labels, it follows the straight line through those two": (
         "no rule, its two",
         "no rule, another two",
     )
@@ -303,7 +307,7 @@ tests = {
 show(
     "Table 10.2",
     test_table(tests),
-    f"The right answers that need exactly two labels, which are {percent(on_two)} of them. The control is the line through two other examples.",
+    f"The right answers that need exactly two labels, which are {percent(on_two)} of them. The control is the straight line through two other examples.",
 )
 
 # %% [markdown]
@@ -358,7 +362,7 @@ if CHECKING:
 # Divide, look the ratio up in a table $f$ of 28 entries, and multiply. To test that, we fix a prompt's inputs, give its two examples every pair of values $w_1$ and $w_2$, and ask what the query's [residual stream](glossary.md#residual-stream) depends on.
 
 # %% [markdown]
-# **Exercise 3: the part that a label explains** (10 minutes). Given `states` of shape `[prompts, width]` and a label for each, return for each prompt the mean state of those with its label, less the mean of all.
+# **Exercise 3: the part that a group explains** (10 minutes). Given `states` of shape `[prompts, width]` and a group for each, such as its $w_2/w_1$, return for each prompt the mean state of its group, less the mean of all.
 
 
 # %% tags=["answer-check", "remove-cell"]
@@ -385,7 +389,7 @@ def check_part(answer):
 
 
 # %% tags=["exercise"]
-def part(states, labels):
+def part(states, groups):
     return ...
 
 
@@ -394,15 +398,15 @@ check_part(part)
 # %% [markdown]
 # <details><summary>Hint</summary>
 #
-# `states[labels == label].mean(0)` is one label's mean.
+# `states[groups == group].mean(0)` is one group's mean.
 #
 # </details>
 
 
 # %% tags=["solution", "hide-cell"]
 @check_part.solution
-def solution(states, labels):
-    means = torch.stack([states[labels == label].mean(0) for label in labels])
+def solution(states, groups):
+    means = torch.stack([states[groups == group].mean(0) for group in groups])
     return means - states.mean(0)
 
 
@@ -432,7 +436,7 @@ show(
         ["We change the query's state", "Share of prompts, by seed"],
         [[text, percent(values)] for text, values in changes.items()],
     ),
-    "In the last row, the other prompt has the same $w_1$ and $w_2$, but needs another $\\lambda$.",
+    "The ratio is $w_2/w_1$. In the last row, the other prompt has the same $w_1$ and $w_2$, but needs another $\\lambda$.",
 )
 
 # %% [markdown]

@@ -98,7 +98,7 @@ if CHECKING:
 #
 # ## What can be read is not always used
 #
-# The query's $y$ can be read just before the last MLP, and turning it does nothing ([chapter 5](05_circle_of_circles.ipynb)). The bridge can be read long before any answer depends on it ([chapter 7](07_reasoning_circuits.ipynb)). The reverse mistake is as easy: a patch of the wrong shape made the regression model's clusters look idle ([chapter 8](08_concept_encoding.ipynb)).
+# The query's $y$ can be read just before the last MLP, and turning it does nothing ([chapter 5](05_circle_of_circles.ipynb)). The bridge can be read long before most answers depend on it ([chapter 7](07_reasoning_circuits.ipynb)). The reverse mistake is as easy: a patch of the wrong shape made the regression model's clusters look idle ([chapter 8](08_concept_encoding.ipynb)).
 #
 # ## Where they part
 #

@@ -3,7 +3,7 @@
 from ..errors import DivergedError, InputError
 from .activations import answers, hooks, patch, run_with_cache
 from .analysis import by_label, collect, correlation, decodability, lens_ranks, pca, planted, probe, shuffled, states
-from .book.claims import Finding, claims_of, final, first_seeds
+from .book.claims import Finding, claims_of, final
 from .book.criteria import Measure
 from .book.experiments import Model, Parameters, Series
 from .book.study import Paper, Study
@@ -42,7 +42,6 @@ __all__ = [
     "decodability",
     "final",
     "find_run",
-    "first_seeds",
     "get_run",
     "hooks",
     "lens_ranks",

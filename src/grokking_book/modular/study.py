@@ -59,7 +59,9 @@ class Study(study.Study):
             return f"This is your checkpoint ({model}) on random tasks and inputs, any of which it may have seen."
         if self.alone:
             return f"This is your run ({model}), on tasks and inputs that it never saw."
-        return f"Each coloured line is one seed of our model ({model}), on tasks and inputs that it never saw."
+        return (
+            f"Each coloured line is one training run at $p = {subjects[0].p}$, on tasks and inputs that it never saw."
+        )
 
     def caveat(self) -> str:
         """A sentence on what does not apply to the rule of the reader's run; nothing if that is the paper's."""

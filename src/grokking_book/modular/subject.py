@@ -78,6 +78,3 @@ class Subject:
         if not self.run:
             raise InputError("A checkpoint has no earlier steps.")
         return Subject(f"step {step}" if step else "untrained", self.run, self.device, step)
-
-    def over_training(self) -> dict[int, "Subject"]:
-        return {step: self.at(step) for step in (0, *self.run.snapshots)} if self.run else {}

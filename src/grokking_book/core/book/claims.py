@@ -22,11 +22,6 @@ def final(runs: Iterable[Run], metric: str) -> np.ndarray:
     return np.array([run.curve(metric)[-1] for run in runs])
 
 
-def first_seeds(series: Mapping[Any, Sequence[Run]]) -> dict[Any, Run]:
-    """The first seed's run at each point of a series."""
-    return {point: runs[0] for point, runs in series.items()}
-
-
 def runs_in(*series: Mapping[Any, Sequence[Run]]) -> list[Run]:
     """Every seed's run at every point."""
     return [run for one in series for runs in one.values() for run in runs]

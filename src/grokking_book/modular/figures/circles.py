@@ -65,7 +65,7 @@ def _label(axes: Axes, points: Tensor, labels: Tensor, push: float = 0.14) -> No
 
 
 def _name(row: dict[str, Any]) -> str:
-    return f"layer {row['layer'] + 1}, head {row['head'] + 1}"
+    return f"block {row['layer'] + 1}, head {row['head'] + 1}"
 
 
 @picture("A clock face of the non-zero numbers in the order of their logarithms, with a hand that has been turned.")
@@ -114,9 +114,9 @@ def fourier(source: Run | Subject, by: str | Sequence[str] = "value", step: int 
         raise InputError(f"Logarithms need a prime number of tokens, not {len(vectors)}. Use by='value'.")
     figure, panels = titled([(f"numbers in order of {order}", order) for order in orders], height=2.6)
     for axes, order in panels:
-        shares = spectrum(vectors if order == "value" else vectors[by_logarithm(len(vectors))])
+        shares = spectrum(vectors if order == "value" else vectors[by_logarithm(len(vectors))]).numpy()
         axes.bar(range(1, len(shares) + 1), shares, color=BLUE)
-        accuracy_axis(axes, None, "share of the variance")
+        accuracy_axis(axes, None, "share of the power")
         axes.set(xlabel="frequency", ylim=(0, max(0.6 if len(orders) > 1 else 0.3, 1.05 * shares.max())))
         axes.locator_params("x", integer=True)
     return figure

@@ -19,7 +19,7 @@ def tables(subject: Subject) -> Figure:
     found, half = subject.measure("combining")["circuit"], (subject.p - 1) // 2
     multiples = by_logarithm(subject.p).roll(half)  # with 1 in the middle
     scores = torch.tensor(found["tables"])[:, multiples]
-    wanted = scores - scores.amin(1, keepdim=True)
+    wanted = (scores - scores.amin(1, keepdim=True)).numpy()
     figure, rows = canvas(len(wanted), 1, 0.9 + 0.85 * len(wanted), sharex=True, sharey=True, squeeze=False)
     for head, (axes, shares) in enumerate(zip(rows[:, 0], wanted, strict=True)):
         axes.bar(range(len(shares)), shares, color=RED if head in found["heads"] else GREY)
