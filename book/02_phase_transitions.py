@@ -373,8 +373,13 @@ show(
 )
 
 # %% [markdown]
-# MODULI
-#
+# **We see no such trend.** But our moduli are small and close together, and the paper's start at 29, so this does not count against it.
+
+# %% tags=["prose-check", "remove-cell"]
+if CHECKING:
+    assert needed["p = 13"] < needed["p = 7"] < 1.5 * min(needed.values())
+
+# %% [markdown]
 # So far the general method has been ratio matching. [Chapter 3](03_shot_scaling.ipynb) finds a better one, in a deeper model.
 #
 # ## Verdicts

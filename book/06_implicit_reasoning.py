@@ -298,8 +298,13 @@ print(*ages.read(question))
 # %% [markdown]
 # The third line follows from the first two, and `<q>` and `<mask>` are fixed separators. Like the bridge, the two values are never written in the inference. But **comparison has no weak spot**: the table's last column is at the top throughout.
 #
-# ORDER
-#
+# One departure matters here. Our atomic facts name the attribute first, as the comparisons do. In the paper's order, with the entity first, our small model does not finish learning the ID test.
+
+# %% tags=["prose-check", "remove-cell"]
+if CHECKING:
+    assert final(study.judges("entity_first"), "id_test").max() < 0.95
+
+# %% [markdown]
 # ## What shortens the wait?
 #
 # Once a model fits its training data, why should it change at all? The paper's explanation is one of cost. There are two ways to fit $N$ atomic facts and their inferences. One stores each inference as a fact of its own. The other stores the facts twice, once for each hop:

@@ -102,7 +102,7 @@ show(
 #
 # First $h$ moves to the position of $r_1$, where the lower blocks look up the [bridge](glossary.md#bridge). Then the bridge moves to $r_2$, where the upper blocks look up the answer. The grey band is the [split layer](glossary.md#split-layer), the last at which the state at $r_1$ still decides the answer. So the picture says two kinds of thing: what a state *holds*, and whether it is *used*. Each needs its own tool.
 #
-# **Before you start.** Read chapter 6, and [chapter 0](00_the_model.ipynb) for hooks. Allow an hour, exercises included. We follow one run, and the verdicts check three.
+# **Before you start.** Read chapter 6, and [chapter 0](00_the_model.ipynb) for hooks. Allow an hour, exercises included. We follow one run, and the verdicts check three more.
 #
 # ## What does a state hold? The logit lens
 #

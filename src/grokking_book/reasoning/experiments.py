@@ -62,8 +62,16 @@ _BRIEF = {"width": 32, "steps": 500, "batch": 128, "lr": 6e-3, "evaluations": 8}
 _TINY = _BRIEF | {"n_entities": 16, "n_relations": 8, "out_degree": 8, "phi": 4, "test_share": 0.1}
 _WORLD = ("phi", "n_entities")
 
-_TRACED: dict[str, Any] = {"seeds": 3, "ships": "last", "others": "measurements", "accepts": _one_token_names}
-_COMPOSITION = Model(COMPOSITION, COMPOSITION.set(**_TINY), COMPOSITION_PAPER, **_TRACED)
+_COMPOSITION = Model(
+    COMPOSITION,
+    COMPOSITION.set(**_TINY),
+    COMPOSITION_PAPER,
+    seeds=3,
+    ships="last",
+    others="metrics",
+    judges=3,
+    accepts=_one_token_names,
+)
 _COMPARISON = replace(
     _COMPOSITION,
     book=COMPARISON,
@@ -96,7 +104,6 @@ EXPERIMENTS: dict[str, Model | Series] = {
         _ONE_TOKEN.book.set(name_sharing=4, steps=15000),
         _ONE_TOKEN.quick.set(name_sharing=2),
         _ONE_TOKEN.paper.set(name_sharing=10),
-        seeds=3,
         ships="measurements",
         keeps=("phi",),
     ),

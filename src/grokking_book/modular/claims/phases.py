@@ -151,7 +151,7 @@ def trade_off(study: Study) -> Finding:
     topic="the need for more tasks at a larger modulus",
     paper="Shown for p = 29, 37 and 47, with no thresholds in the text.",
     departures=f"Two blocks of one size and one budget for every modulus. {MATCHABLE} {SMALL}",
-    to_settle="A grid of task counts that brackets the boundary at every modulus, with no curriculum.",
+    to_settle="Moduli from the paper's 29 up, on a grid of task counts that brackets each boundary.",
     section="What else moves the boundary?",
 )
 def larger_modulus(study: Study) -> Finding:
@@ -166,10 +166,11 @@ def larger_modulus(study: Study) -> Finding:
         ],
         [Measure("the least such ratio from one p to the next", (needed[1:] / needed[:-1]).min(0), decimals) > 1],
         [
+            Measure("the largest modulus", np.full(len(needed[0]), max(lines)), number) >= 29,  # the paper's least
             Measure("the best accuracy on unseen tasks with the fewest tasks", fewest.max(0)) < THRESHOLD,
             Measure("the worst with the most", most.min(0)) >= THRESHOLD,
         ],
-        "The preconditions show that the grid holds the boundary at every p.",
+        "The last two preconditions show that the grid holds the boundary at every p.",
         f"Reaching 75% on unseen tasks takes {told}.",
         runs_in(*lines.values()),
     )

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...core.book.claims import IN_VIEW, Finding, claims_of
+from ...core.book.claims import Finding, claims_of
 from ...core.book.criteria import Measure
 from ...core.book.phrases import decimals, number, spread
 from ...core.store.run import Run
@@ -12,7 +12,7 @@ from .common import ORDER, SMALL, generalise
 
 DEPARTURES = f"Four blocks, where the paper has eight, so the split layer is found afresh for each run. {SMALL}"
 HIGH, LOW, GROWTH = 0.8, 0.25, 0.1
-claim = claims_of("07_reasoning_circuits", departures=DEPARTURES, afterwards=IN_VIEW)
+claim = claims_of("07_reasoning_circuits", departures=DEPARTURES)
 
 
 def _split(runs: list[Run]) -> str:

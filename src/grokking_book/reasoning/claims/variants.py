@@ -44,7 +44,8 @@ def sharing(study: Study) -> Finding:
     "Two-token names delay composition, but do not prevent it.",
     topic="composition with names of two tokens",
     paper="So at φ = 12.6, where a probe also reads the bridge's second token at r1.",
-    afterwards="The runs were lengthened after seed 0 had fallen short.",
+    afterwards="The run was lengthened after it had fallen short.",
+    to_settle="Two more seeds.",
 )
 def two_tokens(study: Study) -> Finding:
     two, one = study.judges("names"), study.judges("one_token")
@@ -53,9 +54,14 @@ def two_tokens(study: Study) -> Finding:
         [run.measurement("name_probe")[labels][split_layer(run)] for run in two] for labels in ("true", "shuffled")
     )
     return Finding(
-        [generalise(two), Measure("its time to 75%, over that with one-token names", late / early, factor) > 1],
+        [generalise(two), Measure("its time to 75%, over that with one-token names", late / early.mean(), factor) > 1],
         [Measure("a probe of the bridge's second token at r1", read) >= 0.9],
-        [Measure("the ID test's last accuracy with one-token names", final(one, "id_test")) >= FITTED],
+        [
+            Measure(
+                "the ID test's lowest last accuracy with one-token names", final(one, "id_test").min().repeat(len(two))
+            )
+            >= FITTED
+        ],
         f"With shuffled labels the probe reads {spread(shuffled)}.",
         runs=two + one,
     )
