@@ -3,31 +3,29 @@
 import numpy as np
 import pytest
 
-from grokking_book import concepts, modular, questions, reasoning
-from grokking_book.concepts.curves import SEPARATE, by_basis, ridge_error
+from grokking_book import concepts, modular, reasoning
+from grokking_book.concepts.curves import with_error
 from grokking_book.core import final
-from grokking_book.modular import circles, phases
-from grokking_book.reasoning.curves import delay, fit_index
+from grokking_book.modular import phases
+from grokking_book.reasoning.curves import delay
 
-STUDIES = {paper: paper.Study(train=False) for paper in (modular, reasoning, concepts, questions)}
+STUDIES = {paper: paper.Study(train=False) for paper in (modular, reasoning, concepts)}
 
 
 def runs(paper, role):
-    return STUDIES[paper].every_seed(role)
+    return STUDIES[paper].judges(role)
 
 
-def minutes(paper, role):
-    return max(run.provenance["core_seconds"] for run in runs(paper, role)) / 60
+def span(shares):
+    return round(100 * min(shares)), round(100 * max(shares))
 
 
-def span(role):
-    shares = final(runs(modular, role), "ood_query/unmatchable")
-    return round(100 * shares.min()), round(100 * shares.max())
+def after(role, shots):
+    return span([run.measurement("shots")["ood_test"]["accuracy"][shots] for run in runs(modular, role)])
 
 
-def visible(subject):
-    head = circles.clearest(subject.measure("circles"))
-    return head["score"] >= 0.8 and 0.05 <= circles.ring_size(head) < circles.OVERLAP
+def combining():
+    return [run.measurement("combining") for run in runs(modular, "deep")]
 
 
 def peaks():
@@ -36,40 +34,21 @@ def peaks():
 
 
 HEADLINES = {
-    "in three core-minutes": lambda: 2 < minutes(modular, "analysed") <= 3,
-    "solves every query that rescaling": lambda: final(runs(modular, "analysed"), "ood_test/matchable").min() > 0.995,
-    "on two of three seeds": lambda: sum(map(visible, STUDIES[modular].subjects("circles"))) == 2,
-    "in 7 to 15 core-minutes": lambda: (
-        [round(end(run.provenance["core_seconds"] for run in runs(modular, "deep")) / 60) for end in (min, max)]
-        == [7, 15]
-    ),
-    "solves 82 to 97%": lambda: span("deep") == (82, 97),
-    "solve 19 to 63%": lambda: span("twin") == (19, 63),
-    "all four of the paper's phases": lambda: (
+    "66 to 89% of new queries after 8": lambda: after("deep", 8) == (66, 89),
+    "96 to 97% after 23": lambda: after("deep", 23) == (96, 97),
+    "in about 20 minutes": lambda: all(17 < run.provenance["core_seconds"] / 60 < 23 for run in runs(modular, "deep")),
+    "answer 26 to 27% after 8": lambda: after("twin", 8) == (26, 27),
+    "Most answers rest on just two": lambda: all(one["rests_on"][2] > 0.75 for one in combining()),
+    "predicts 83 to 90%": lambda: span([one["interventions"]["no rule, its two"] for one in combining()]) == (83, 90),
+    "All four of the paper's phases": lambda: (
         set(map(phases.phase, STUDIES[modular].series("cell_grid").values())) >= {*phases.PHASES}
     ),
-    "groks in five core-minutes": lambda: 4 < minutes(reasoning, "composition") <= 5,
     "seven times later": lambda: round(np.mean([delay(run) for run in runs(reasoning, "composition")])) == 7,
-    "below 5% on facts": lambda: all(
-        run.curve("ood_test")[fit_index(run) :].max() < 0.05 for run in runs(reasoning, "composition")
-    ),
-    "Comparison passes 99%": lambda: final(runs(reasoning, "comparison"), "ood_test").min() > 0.99,
-    "passes 70% when blocks are shared": lambda: final(runs(reasoning, "shared"), "ood_test").min() > 0.7,
-    "below a quarter of ridge": lambda: all(
-        run.metrics["error_at_10"] < ridge_error(run)[:, 10].mean() / 4 for run in runs(concepts, "regression")
-    ),
-    "One seed of five leaves two kinds merged": lambda: (
-        [(by_basis(run, "decodability")[:, -1] < SEPARATE).sum() for run in runs(concepts, "regression")]
-        == [0, 2, 0, 0, 0]
-    ),
-    "steers one regression model of three": lambda: (
-        [run.measurement("steering")["gap"]["add"][0] > 0.1 for run in STUDIES[concepts].seeded("regression")]
-        == [0, 0, 1]
-    ),
+    "below 5% on facts": lambda: final(runs(reasoning, "composition"), "ood_test").max() < 0.05,
+    "passes 70% once": lambda: final(runs(reasoning, "shared"), "ood_test").min() > 0.7,
+    "just as its error falls": lambda: max(map(with_error, runs(concepts, "regression"))) < -0.9,
+    "can be steered": lambda: runs(concepts, "regression")[0].measurement("rerouting")["moved"] > 0.2,
     "about two thirds of the way up": lambda: 0.6 < peaks() < 0.73,
-    "Eight blocks of attention generalise": lambda: all(
-        run.config.model.depth == 8 and run.metrics["ood_test/matchable"] > 0.75 for run in runs(questions, "tall")
-    ),
 }
 
 
