@@ -451,7 +451,7 @@ if CHECKING:
 # %% [markdown]
 # ## Did we plant it?
 #
-# Our [curriculum](glossary.md#curriculum) walks along neighbouring lines, so it is no surprise that these heads prefer neighbours. But is the circuit itself our doing? At $p = 11$, some runs find regression with no walks at all.
+# Our [curriculum](glossary.md#curriculum) walks along neighbouring lines, so it is no surprise that these heads prefer neighbours. But is the circuit itself our doing? At $p = 11$, a run sometimes finds regression with no walks at all.
 
 # %% tags=["remove-input"]
 if study.alone:
@@ -463,10 +463,8 @@ else:
             one.run.config.seed,
             percent(tested([one], "intact")),
             percent(min(circuit["explained"][head] for head in circuit["heads"])),
-            *(
-                percent(tested([one], name))
-                for name in ("tables", "no rule, program", "no rule, other tables")
-            ),
+            *(percent(tested([one], name)) for name in ("tables", "no rule, program")),
+            percent(one.measure("combining")["rests_on"][2]),
         ]
         for one in unwalked
         for circuit in [one.measure("combining")["circuit"]]
@@ -480,16 +478,28 @@ else:
                 "Tables explain",
                 "Solves by the tables",
                 "Program's answer",
-                "Control",
+                "Rests on two",
             ],
             rows,
         ),
-        f"Four blocks that never saw a walk, on the tests of Table 10.1. Chance is {percent(1 / unwalked[0].p)}.",
+        f"Four blocks that never saw a walk, on the tests of Tables 10.1 and 10.2. Chance is {percent(1 / unwalked[0].p)}.",
     )
 
 # %% [markdown]
-# PLANTED
-#
+# One run of five finds it. **Its heads follow tables of multiples too, so we did not plant those.** But few of its answers rest on two examples, and the program does not fit it. Trusting just two may well come from our teaching, which would explain why the paper's model survives wrong labels and ours does not.
+
+# %% tags=["prose-check", "remove-cell"]
+if CHECKING:
+    [theirs] = [
+        one.measure("combining") for one in unwalked if tested([one], "intact") > 0.5
+    ]
+    assert (
+        min(theirs["circuit"]["explained"][head] for head in theirs["circuit"]["heads"])
+        > 0.95
+    )
+    assert max(theirs["rests_on"][2], theirs["interventions"]["no rule, program"]) < 0.3
+
+# %% [markdown]
 # ## What stays open
 #
 # - We know what each MLP computes, but not how its neurons hold the table $f$, nor how they learn which pair of multiples was fetched.

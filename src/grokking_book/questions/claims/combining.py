@@ -41,6 +41,7 @@ def _follow_tables(models: list[Subject], which: str) -> list[Criterion]:
     departures="The tables and the heads are found on training tasks, and tested on unseen ones, with eight examples "
     "on different lines. The MLPs are tested on two pairs of multiples. The models with no walks have p = 11. "
     f"{TAUGHT} {SMALL}",
+    to_settle="More seeds with no walks, until three find regression.",
     section="A program in twenty lines",
 )
 def combining(study: Study) -> Finding:
