@@ -54,9 +54,15 @@ save_to: str = ""  # a folder for the figures, tables and verdicts
 
 # %% Check the parameters tags=["check", "hide-cell"]
 from grokking_book import modular, questions
+from grokking_book.core import InputError
 from grokking_book.notebook import CHECKING, parameters, show
 
 study = modular.Study("deep", "small_unwalked", **parameters(globals()))
+own = getattr(study.given.run, "config", study.given.run)
+if own and not own.task.is_linear:
+    raise InputError(
+        "This chapter explains z = ax + by, and `run` has another rule. Try chapters 3 to 5."
+    )
 
 # %% Imports and the trained models tags=["hide-cell"]
 import numpy as np

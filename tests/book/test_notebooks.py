@@ -142,7 +142,7 @@ def test_a_chapter_works_at_another_modulus(source, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("source", CHAPTERS[2:5], **by_name)
+@pytest.mark.parametrize("source", [*CHAPTERS[2:5], CHAPTERS[9]], **by_name)
 def test_a_chapter_analyses_a_checkpoint_and_names_no_split(source, authors_file, tmp_path, runs_folder):
     chapters.rerun(source.stem, {"checkpoint": str(authors_file)}, tmp_path / "out")
     results = shown(tmp_path / "out").partition("— ○ not run")[0].rpartition("<b>G")[0]
@@ -187,6 +187,13 @@ def test_a_chapter_shows_a_run_of_another_rule(source, tmp_path, runs_folder):
     assert "Your rule is not" in shown(tmp_path / "out")
     assert "retrain mine.py:squares-" in next((tmp_path / "out").glob("*.html")).read_text(encoding="utf-8")
     assert len(list(runs_folder.glob("*-*"))) == 1
+
+
+def test_the_chapter_on_combining_refuses_another_rule_before_it_trains(tmp_path, runs_folder):
+    (tmp_path / "mine.py").write_text(SQUARES, encoding="utf-8")
+    with pytest.raises(InputError, match="has another rule"):
+        chapters.rerun("10", {"run": f"{tmp_path / 'mine.py'}:RUN"}, tmp_path / "out")
+    assert not list(runs_folder.glob("*-*"))
 
 
 @pytest.mark.slow

@@ -13,10 +13,10 @@ def shot_curves(model: Transformer, data: Data) -> dict[str, dict[str, Tensor]]:
     return {name: data.score(model, triples).by_shot() for name, triples in data.sets.items()}
 
 
-def new_queries(model: Transformer, data: Data) -> dict[int, dict[str, float]]:
+def new_queries(model: Transformer, data: Data) -> dict[str, dict[str, float]]:
     """After a few numbers of shots, the accuracies on unseen tasks and queries when the examples' inputs are seen."""
     triples = data.new_queries()
-    return {shots: score(model, triples[:, -shots - 1 :]).summary() for shots in (5, 8, 23) if shots <= data.shots}
+    return {str(shots): score(model, triples[:, -shots - 1 :]).summary() for shots in (5, 8, 23) if shots <= data.shots}
 
 
 def corrupt(triples: Tensor, wrong: Tensor, p: int) -> Tensor:

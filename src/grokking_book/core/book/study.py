@@ -137,13 +137,17 @@ class Study:
         if name not in self.models:
             return [(config, "metrics") for seeds in self.configs(name).values() for config in seeds]
         model = self.models[name]
-        seeds = self.seeds if model.seeds > 1 else self.seeds[:1]
+        seeds = self.seeds if max(model.seeds, model.judges) > 1 else self.seeds[:1]
         return [(self.config(name).set(seed=seed), model.needs(seed == seeds[0])) for seed in seeds]
 
     def would_make(self) -> list[Job[Any, Any]]:
         """The jobs that the chapter would do."""
         needs = [] if self.given.alone else [name for name in self.needs if name not in self._replaced]
-        wanted = [pair for name in needs for pair in self._wanted(name)]
+        judges = {name: model.fresh_seeds() for name, model in self.models.items() if self.as_shipped and model.judges}
+        wanted = [pair for name in needs for pair in judges.get(name, ())]
+        wanted += [
+            pair for name in needs if name not in judges or self.models[name].seeds for pair in self._wanted(name)
+        ]
         if self.given.run and not self._own_is_ready:
             wanted.insert(0, (self._own_config, "last"))
         return self._missing((Job.of(config), keep) for config, keep in wanted)
