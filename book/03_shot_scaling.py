@@ -237,7 +237,8 @@ if CHECKING:
         for group in groups
     ]
     assert solved[0][1:, 1:].mean() > 0.9 > 0.5 > solved[1].mean()
-    assert min(solved[0][0].mean(), solved[0][:, 0].mean()) < 0.5
+    early = modular.score(model, data.grid(8)).right[:, -1].view(29, 29)
+    assert max(early[0].mean(), early[:, 0].mean()) < 0.2
 
 # %% [markdown]
 # ## We had to teach it
@@ -311,12 +312,21 @@ else:
     show(
         "Figure 3.3",
         figures.teaching(trained),
-        "Unseen tasks and inputs, with a line for each seed. The first three panels have the same curriculum.",
+        "Unseen tasks and inputs, with a line for each seed. The first three panels have the same curriculum, and the late jump comes when the sequences grow to full length.",
     )
 
 # %% [markdown]
-# CONTROLS
-#
+# **It takes both.** One block learns nothing. Two blocks learn ratio matching, but the walks do not get them further. And with no walks, four blocks answer only about one unmatchable query in seven.
+
+# %% tags=["prose-check", "remove-cell"]
+if CHECKING:
+    assert max(run.metrics["ood_test/matchable"] for run in depths[1]) < 0.15
+    twin, unwalked = (
+        curves(study.subjects(role), "unmatchable")[:, 23] for role in ("twin", "unwalked")
+    )
+    assert twin.max() < 0.1 < unwalked.min() <= unwalked.max() < 0.18
+
+# %% [markdown]
 # ## Where it breaks: wrong labels
 #
 # Now we spoil some examples, by adding a random offset to their $z$, and still score the last answer against the true rule. A ratio matcher is hurt only if a wrong label is on the query's own line. A model that pools all its examples could outvote a few.

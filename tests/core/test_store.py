@@ -203,11 +203,13 @@ def test_a_key_opens_the_retrained_run_and_a_config_the_shipped_one(tiny, tmp_pa
 
 
 @pytest.mark.skipif(os.name != "posix", reason="uses flock")
-def test_a_disk_without_locks_trains_and_a_marker_on_it_blocks_nothing(tiny, runs_folder, monkeypatch):
+@pytest.mark.parametrize("everywhere", [False, True])
+def test_a_disk_without_locks_trains_and_a_marker_on_it_blocks_nothing(tiny, runs_folder, monkeypatch, everywhere):
     import fcntl
 
     def flock(file, how, usual=fcntl.flock):
-        if os.path.realpath(f"/dev/fd/{file if isinstance(file, int) else file.fileno()}").startswith(str(runs_folder)):
+        place = os.path.realpath(f"/dev/fd/{file if isinstance(file, int) else file.fileno()}")
+        if everywhere or place.startswith(str(runs_folder)):
             raise OSError(errno.ENOLCK, "No locks available")
         usual(file, how)
 

@@ -6,16 +6,14 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, SoftFileLock, Timeout
 
 from ...errors import InputError
 from ..machine.progress import say
 
 
 @cache
-def _folder(results: Path) -> Path:
-    """Beside the results, unless their disk has no locks. A marker there would outlive a process that was killed."""
-    folder = results / ".locks"
+def _has_locks(folder: Path) -> bool:
     folder.mkdir(parents=True, exist_ok=True)
     if sys.platform != "win32":
         import fcntl
@@ -24,12 +22,15 @@ def _folder(results: Path) -> Path:
             try:
                 fcntl.flock(probe, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except OSError:
-                return Path(tempfile.gettempdir(), f"grokking-book-{hashlib.sha256(bytes(results)).hexdigest()[:12]}")
-    return folder
+                return False
+    return True
 
 
-def lock_of(path: Path) -> FileLock:
-    return FileLock(_folder(path.parent) / path.name)
+def lock_of(path: Path) -> BaseFileLock:
+    """Beside the result, unless its disk has no locks. A marker there would outlive a process on another machine."""
+    local = Path(tempfile.gettempdir(), f"grokking-book-{hashlib.sha256(bytes(path.parent)).hexdigest()[:12]}")
+    folder = next(filter(_has_locks, (path.parent / ".locks", local)), None)
+    return FileLock(folder / path.name) if folder else SoftFileLock(local / path.name)
 
 
 def is_held(path: Path) -> bool:
@@ -41,7 +42,7 @@ def is_held(path: Path) -> bool:
         return isinstance(error, Timeout)
 
 
-def lock(path: Path) -> FileLock:
+def lock(path: Path) -> BaseFileLock:
     """A result's lock, with a word to the user if they will have to wait for it."""
     try:
         with lock_of(path).acquire(timeout=0):

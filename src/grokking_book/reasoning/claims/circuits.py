@@ -81,6 +81,7 @@ def formation(study: Study) -> Finding:
     topic="the second hop as the cause of the OOD failure",
     paper="The bridge and r2 are encoded at layer 5 for OOD queries too.",
     departures=f"To test the second hop we patch in a bridge, which the paper does not. {DEPARTURES}",
+    to_settle="Eight blocks, as in the paper, so that one layer hands the bridge over.",
     section="Why composition fails out of distribution",
 )
 def ood_failure(study: Study) -> Finding:

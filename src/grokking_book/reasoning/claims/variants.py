@@ -73,6 +73,7 @@ def two_tokens(study: Study) -> Finding:
     topic="comparisons that need a search",
     paper="It is near perfect, and recovers most of the values that it was never told. Prompted LLMs are near chance.",
     departures=f"The LLMs are not rerun. {ORDER} {SMALL}",
+    to_settle="Two more seeds.",
 )
 def complex_reasoning(study: Study) -> Finding:
     runs = study.judges("complex")
