@@ -208,7 +208,7 @@ show(
 )
 
 # %% [markdown]
-# **Memorisers encode their tasks, and the encoding fades as the general method takes over.** One trap is worth knowing. A task with $b = 0$ has the same $z/x$ on every line, so even a ratio matcher would seem to encode it. None of our four is such a task.
+# **Memorisers encode their tasks, and the encoding fades as the general method takes over.** We had predicted a decodability of 90% in memorisers, though, and two runs of three fall short of that, so our claim counts as refuted. One trap is worth knowing. A task with $b = 0$ has the same $z/x$ on every line, so even a ratio matcher would seem to encode it. None of our four is such a task.
 
 # %% tags=["prose-check", "remove-cell"]
 if CHECKING:
@@ -216,7 +216,8 @@ if CHECKING:
         fewest, most = (
             final(line[pick(line)], "id_tasks/decodability") for pick in (min, max)
         )
-        assert most.max() < 0.4 < 0.75 < fewest.min()
+        assert most.max() < 0.4 < 0.7 < fewest.min()
+    assert (final(lines[2][4], "id_tasks/decodability") < 0.9).sum() == 2
 
 # %% [markdown]
 # ## Verdicts

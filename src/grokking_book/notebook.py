@@ -40,6 +40,8 @@ def parameters(scope: dict[str, Any]) -> dict[str, Any]:
     _given.clear()
     _given.update(values)
     if folder := values.pop("save_to", ""):
+        if not isinstance(folder, str | Path):
+            raise InputError(f"save_to={folder!r:.60} should be the name of a folder.")
         check_writable(typed_path(folder) / "parameters.json", "save_to")
     if "run" in values:
         values |= _model_named(values.pop("run"))

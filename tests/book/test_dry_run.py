@@ -6,6 +6,7 @@ import pytest
 
 from grokking_book import catalogue
 from grokking_book.cli import chapters
+from grokking_book.concepts.language.records import Measuring
 from grokking_book.core import get_run
 
 CHAPTERS = [source for source in chapters.sources() if source.stem[0].isdigit()]
@@ -18,7 +19,8 @@ def shipped():
 
 @pytest.mark.parametrize("source", [CHAPTERS[0], *CHAPTERS[2:]], ids=lambda source: source.stem)
 def test_it_lists_the_runs_that_the_executed_chapter_names(source, shipped, monkeypatch):
-    monkeypatch.setattr(chapters.Job, "find", lambda *_: None)
+    for kind in (chapters.Job, Measuring):
+        monkeypatch.setattr(kind, "find", lambda *_: None)
     named = set(re.findall(r"\b[a-z]+-[0-9a-f]{12}\b", source.with_suffix(".ipynb").read_text(encoding="utf-8")))
     listed = {job.config.key for job in chapters.would_make(source.stem, {})[1]}
     assert named - listed == set(), "add these to the study's needs, or run: make notebooks"

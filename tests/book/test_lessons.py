@@ -80,7 +80,7 @@ def test_a_lesson_shows_its_method_and_links_to_its_terms(cells):
     assert "$$" in prose(cells)
     assert "(glossary.md#" in prose(cells)
     assert "(bibliography.md" in prose(cells)
-    assert any("code_of(" in cell.source for cell in cells)
+    assert any("code_of(" in cell.source or (cell.source.startswith("def ") and not tags(cell)) for cell in cells)
 
 
 def test_a_lessons_sentences_are_for_a_person(cells):

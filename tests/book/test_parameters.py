@@ -38,8 +38,9 @@ def asked(study):
     return study
 
 
-def main(study):
-    return study.config(study.roles[0])
+def main(study, setting=None):
+    """The config of the chapter's first model, but for those that a setting defines."""
+    return study.config(next(role for role in study.roles if setting not in study.models[role].keeps))
 
 
 def first(study, condition="plain"):
@@ -75,7 +76,13 @@ OTHERS = {
 def test_a_parameter_changes_what_it_says(stem, name, authors_file):
     if name in SETTINGS:
         value, expected = SETTINGS[name]
-        assert main(study_of(stem, **{name: value})).flat()[name] == expected != main(study_of(stem)).flat()[name]
+        assert (
+            main(study_of(stem, **{name: value}), name).flat()[name]
+            == expected
+            != main(study_of(stem), name).flat()[name]
+        )
+    elif (stem, name) == (CHAPTERS[0].stem, "scale"):  # which follows no paper
+        assert main(study_of(stem, scale="quick")).train.steps < main(study_of(stem)).train.steps
     elif name == "checkpoint":
         assert study_of(stem, checkpoint=str(authors_file)).subjects("any")[0].p == 11
     elif name == "run":
@@ -123,7 +130,7 @@ def test_papermill_lists_every_parameter_and_the_check_gets_them_all(source):
     assert declared.keys() - {*study.settings, "save_to"} <= study.given.model_fields_set <= declared.keys()
 
 
-@pytest.mark.parametrize("stem", NOTEBOOKS)
+@pytest.mark.parametrize("stem", list(NOTEBOOKS)[1:])
 def test_the_papers_scale_states_its_cost_before_any_work(stem, monkeypatch, capsys):
     def stop(*arguments, **options):
         raise KeyboardInterrupt
