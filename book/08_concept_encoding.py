@@ -404,7 +404,7 @@ targets = {f"{name}'s": one for name, one in zip(task.names, directions, strict=
 alike = {name: likeness(target) for name, target in targets.items()}
 show(
     "Figure 8.4",
-    figures.rerouting(alike, task.names),
+    figures.rerouting(run, alike),
     "B1's problems, at 3 to 7 shots. The top row is the model as it was.",
 )
 

@@ -55,7 +55,7 @@ playground({"Two blocks": two, "Four blocks": four}, files="../_static/weights")
 # ## Four things to try
 #
 # 1. **Slide the examples down to one.** Both models are sure of only a few squares: the multiples of that example. Double x and y, and z doubles too, wrapping round at 11 as a clock does at 12. This trick is called [ratio matching](glossary.md#ratio-matching).
-# 2. **Go back to three, and set the left grid to "Ratio matching".** That solver knows only the trick. Four blocks answer far more, so they must be *combining* examples.
+# 2. **Go back to four, and set the left grid to "Ratio matching".** That solver knows only the trick. Four blocks answer far more, so they must be *combining* examples.
 # 3. **Bring back the two blocks, and drag the training slider to the left.** At step 600, four blocks do no better than two. Ratio matching comes first, and combining comes later.
 # 4. **Press an example to make its z wrong.** What happens to its multiples, and to the rest of the grid?
 #

@@ -135,7 +135,7 @@ def test_it_opens_by_the_rule_that_the_page_states(page, runs):
     for x, y, z in arithmetic.examples(rule, torch.tensor(split["train_inputs"]), P).tolist():
         if z:
             first_on_line.setdefault(int(arithmetic.line_of(torch.tensor([x, y]), P)), [x, y, z])
-    assert triples.tolist() == list(first_on_line.values())[:3]
+    assert triples.tolist() == list(first_on_line.values())[:4]
 
 
 @pytest.mark.parametrize(("button", "tasks"), [("An unseen rule", "ood_tasks"), ("A trained rule", "id_tasks")])
@@ -166,10 +166,10 @@ def test_the_grids_bear_out_the_prose(page):
         assert not sure[~multiple].any()
     page.fill("[data-count]", "9")
     assert np.diff(scores(page)) < (four - two) / 2
-    page.fill("[data-count]", "3")
+    page.fill("[data-count]", "4")
     for seed in "120":
         page.select_option("[data-seed]", seed)
-        assert np.diff(scores(page)) >= four - two
+        assert np.diff(scores(page)) > 30
     page.fill("[data-stop]", "0")
     assert np.diff(scores(page)) <= 0
     page.fill("[data-stop]", "2")
@@ -309,10 +309,10 @@ def test_it_can_be_used_by_keyboard_alone(page, runs):
         page.keyboard.press(key)
     assert question(page) == [4, 2]
     page.keyboard.press("Enter")
-    assert settled(page)[1][2:, :2].tolist() == [[4, 2]]
+    assert settled(page)[1][3:, :2].tolist() == [[4, 2]]
     assert page.locator(".playground [role=status]").text_content().startswith("x 4, y 2. The truth is 2. Two blocks")
     tab_to("[data-toggle]").press("Enter")
-    assert len(settled(page)[1]) == 2
+    assert len(settled(page)[1]) == 3
     tab_to("[data-stop]").press("ArrowLeft")
     assert_shows(page, models_of(runs[0], 2400))
     tab_to("[data-seed]").press("ArrowDown")
@@ -332,9 +332,9 @@ def test_it_can_be_used_by_touch_on_a_phone(page, runs):
     for side, (x, y) in enumerate([(0, 10), (7, 3)]):
         page.locator("[data-grid]").nth(side).locator(".square").nth(x * P + y).tap()
         assert question(page) == [x, y]
-        assert len(settled(page)[1]) == 3  # a tap that misses its square spoils nothing
+        assert len(settled(page)[1]) == 4  # a tap that misses its square spoils nothing
     page.tap("[data-toggle]")
-    assert settled(page)[1][3:, :2].tolist() == [[7, 3]]
+    assert settled(page)[1][4:, :2].tolist() == [[7, 3]]
     page.tap("[data-stop]", position={"x": 5, "y": 20})
     assert_shows(page, models_of(runs[0], 600))
 

@@ -212,7 +212,7 @@ def test_a_lessons_parts_are_where_the_style_sheet_expects_them(name):
     page = article(name)
     exercises = page.select("section > .tag_exercise + details:not([class]) + .tag_solution > details.hide")
     assert len(exercises) == len(page.select(".tag_exercise")) > 0
-    assert page.select(".cell_output > .highlight-python")
+    assert page.select(".cell_output > .highlight-python") or "/01" in name  # whose code is all in its cells
     assert len(page.select("details.verdict > summary ~ ul")) == len(page.select("details.verdict"))
 
 

@@ -280,7 +280,7 @@ function playground(root, { p, unseen, inputs, models, files }) {
   $("trouble").textContent = "";
   $("training").hidden = models[0].runs.every((_, seed) => stops(seed).length === 1);
   $("seeds").hidden = models[0].runs.length === 1;
-  nextRule(fresh, Math.min(3, most));
+  nextRule(fresh, Math.min(4, most));
   state.query = nextInput();
   compute();
 }

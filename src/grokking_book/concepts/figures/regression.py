@@ -60,9 +60,9 @@ def shots(run: Run) -> Figure:
 
 
 @picture("A grid of correlations: a row for each direction that states are moved to, and a column for each basis.")
-def rerouting(alike: Mapping[str, Sequence[float]], names: Sequence[str]) -> Figure:
+def rerouting(run: Run, alike: Mapping[str, Sequence[float]]) -> Figure:
     figure, axes = canvas(height=1 + 0.4 * len(alike))
-    values = np.array([*alike.values()], dtype=float)
+    values, names = np.array([*alike.values()], dtype=float), curves.task_of(run).names
     cells(axes, values, names, list(alike), cmap="Blues", vmin=0, vmax=1)
     number_cells(axes, values, "z.2f", values > 0.6, 9)
     axes.set(xlabel="the answers' correlation with a regression on", ylabel=f"{names[0]}'s direction is moved to")

@@ -20,7 +20,6 @@ RING = 0.8
     paper="Log x sets the place on the big ring and log y on the small one. Models with fewer tasks show less "
     "structure.",
     departures=f"The head is the one that scores best in plain PCA, of those whose small rings stay apart. {SMALL}",
-    section="Rings of rings",
 )
 def circle_of_circles(study: Study) -> Finding:
     models, few = study.judged("circles"), study.judged("few_circles")
@@ -47,7 +46,6 @@ def circle_of_circles(study: Study) -> Finding:
     topic="its independence of the task",
     paper="Layer 1, head 3 against layer 2, head 2. Components 3 and 4 pair circles half a turn apart.",
     departures=f"Six contexts, compared by a number and not by eye. {SMALL}",
-    section="Rings of rings",
 )
 def task_independence(study: Study) -> Finding:
     models = study.judged("circles")

@@ -29,7 +29,6 @@ def _grows(runs: list[Run], metric: str, name: str) -> Measure:
     "Composition runs in sequence: lower layers find the bridge, and upper layers take the second hop.",
     topic="the sequential circuit of composition",
     paper="At layer 5 of 8, the state at r1 holds the bridge, and the state at r2 holds r2 and ignores h and r1.",
-    section="Is the state used? Causal tracing",
 )
 def sequential(study: Study) -> Finding:
     runs = study.judges("composition")

@@ -26,7 +26,6 @@ def _delay(runs: Sequence[Run], split: str, name: str) -> Measure:
     "Composition is learned only by grokking, long after the training data is fitted.",
     topic="the grokking of composition",
     paper="The ID test is at 9% when training saturates, and near perfect about 50 times later.",
-    section="How long is the wait?",
 )
 def composition_groks(study: Study) -> Finding:
     runs, adamw = study.judges("composition"), study.single("adamw")
@@ -68,7 +67,6 @@ def no_ood_composition(study: Study) -> Finding:
     paper="Training is fitted by 10,000 steps, and both tests reach about 100% at 350,000.",
     departures=f"{ORDER} {SMALL}",
     to_settle="Three runs in the paper's word order that are long enough to learn the ID test.",
-    section="Comparison reaches every fact",
 )
 def comparison_groks(study: Study) -> Finding:
     runs, theirs = study.judges("comparison"), study.judges("entity_first")
