@@ -112,7 +112,7 @@ def test_a_records_key_can_be_shown_but_not_asked_to_predict(call):
 
 def test_every_key_that_the_book_offers_can_be_retrained(root):
     pages = "".join(path.read_text(encoding="utf-8") for path in (root / "book").glob("*.ipynb"))
-    keys = {key for line in re.findall(r"<code>grokking-book retrain ([\w -]+)</code>", pages) for key in line.split()}
+    keys = {key for line in re.findall(r"    grokking-book retrain ([\w -]+)", pages) for key in line.split()}
     assert modular.RECIPES["modular-quick"].config.key in keys  # which does not ship
     assert {lookup.config_of(key).key for key in keys} == keys
 

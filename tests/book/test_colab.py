@@ -119,7 +119,7 @@ def test_a_bad_address_changes_nothing(checkout, url):
 
 
 def test_with_no_address_colab_is_told_what_to_set(checkout, tmp_path):
-    code = STAND_IN + setup_cell(chapters.read_source(checkout / "book" / "index.py"))
+    code = f"{STAND_IN}exec({setup_cell(chapters.read_source(checkout / 'book' / 'index.py'))!r})"
     result = subprocess.run(
         [sys.executable, "-I", "-S", "-c", code], cwd=tmp_path, capture_output=True, encoding="utf-8"
     )

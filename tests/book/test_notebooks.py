@@ -64,7 +64,7 @@ def test_nbval_catches_a_changed_number(root, tmp_path):
     line.append(f"--nbval-sanitize-with={root}/tests/book/pictures.cfg")
     result = subprocess.run(line, cwd=tmp_path, capture_output=True, encoding="utf-8")
     assert result.returncode == 1
-    assert "1 failed, 6 passed" in result.stdout
+    assert "1 failed, 5 passed" in result.stdout
     assert "3 blocks" in result.stdout
 
 
@@ -82,9 +82,9 @@ def test_a_rerun_writes_a_notebook_and_a_page_with_its_own_numbers(command, tmp_
     (tmp_path / "params.yml").write_text("p: 5\nalpha: 5e-1\nsteps: 9999\n")
     result = command("run", 1, "-f", "params.yml", "-p", "steps", 20, "-p", "fresh", "false", "--out", "mine")
     assert result.returncode == 0, result.stderr
-    assert "At $p = 5$" in shown(tmp_path / "mine")
+    assert "at $p = 5$" in shown(tmp_path / "mine")
     page = (tmp_path / "mine" / "01_task_construction.html").read_text(encoding="utf-8")
-    assert all(words in page for words in ("not above three times", "You have changed a parameter", "Not yet."))
+    assert all(words in page for words in ("at most 90%", "You have changed a parameter", "Not yet."))
     assert not any(words in page for words in ("REPOSITORY", "<strong>Right."))
 
 

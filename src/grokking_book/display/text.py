@@ -33,8 +33,9 @@ class Table(Text):
     formats = (".csv",)
 
     def save(self, path: str | Path) -> None:
-        """Write it as CSV."""
-        write_bytes(Path(path), rows_as_csv(self.rows))
+        """Write it as CSV. A negative number stays a number, where other text with a minus is shielded."""
+        rows = ([float(cell) if re.fullmatch(r"-\d+\.\d+", cell) else cell for cell in row] for row in self.rows)
+        write_bytes(Path(path), rows_as_csv(rows))
 
 
 def table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> Table:
