@@ -102,7 +102,7 @@ notice(study)
 show(
     "Figure 3.1",
     figures.shots_beside_oracles(solvers, data.p, *groups),
-    study.introduce(deep),
+    f"{study.introduce(deep)} {study.caveat()}",
 )
 
 # %% [markdown]

@@ -309,7 +309,7 @@ print("one step on x: ", *answers(x_clock.turn(states))[:8].tolist())
 show(
     "Figure 5.5",
     figures.dials(first),
-    "On unseen tasks. The program has finished with $y$ by this point, though it can still be read there.",
+    "On other prompts than the maps were fitted to. The program has finished with $y$ by this point, though it can still be read there.",
 )
 
 # %% [markdown]

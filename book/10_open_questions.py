@@ -294,7 +294,7 @@ tests = {
 show(
     "Table 10.1",
     test_table(tests),
-    f"Unmatchable queries of unseen tasks after eight examples, of which the intact models solve {percent(tested(deep, 'intact'))}. Controls are in brackets: in the first two, each table is shifted one place in Figure 10.1, and the last two are accuracy with one fetched label wrong. Chance is {percent(1 / p)}.",
+    f"Unmatchable test queries after eight examples, of which the intact models solve {percent(tested(deep, 'intact'))}. Controls are in brackets: in the first two, each table is shifted one place in Figure 10.1, and the last two are accuracy with one fetched label wrong. Chance is {percent(1 / p)}.",
 )
 
 # %% [markdown]

@@ -145,7 +145,7 @@ def test_a_chapter_works_at_another_modulus(source, tmp_path):
 @pytest.mark.parametrize("source", [*CHAPTERS[2:5], CHAPTERS[9]], **by_name)
 def test_a_chapter_analyses_a_checkpoint_and_names_no_split(source, authors_file, tmp_path, runs_folder):
     chapters.rerun(source.stem, {"checkpoint": str(authors_file)}, tmp_path / "out")
-    results = shown(tmp_path / "out").partition("— ○ not run")[0].rpartition("<b>G")[0]
+    results = shown(tmp_path / "out").partition("— ○ not run")[0].rpartition("<b>")[0]
     assert "p = 11" in results
     assert "seen tasks" not in results
     assert not runs_folder.exists()
