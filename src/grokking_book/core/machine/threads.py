@@ -17,7 +17,9 @@ WINDOW_SECONDS = 1.0  # long enough that a moment's work by another program chan
 
 
 def own_cores() -> Collection[int]:
-    return os.sched_getaffinity(0) if sys.platform == "linux" else range(os.cpu_count() or 1)
+    if sys.platform == "linux":
+        return os.sched_getaffinity(0)
+    return range(os.cpu_count() or 1)
 
 
 def others_seconds() -> float:
