@@ -56,7 +56,7 @@ def test_output_that_is_redirected_is_utf8_whatever_the_code_page(call, monkeypa
 
 @pytest.mark.slow
 def test_the_claims_can_be_sent_to_a_file_under_a_code_page(command):
-    result = command("claims", PYTHONIOENCODING="cp1252")
+    result = command("claims", "R3", PYTHONIOENCODING="cp1252")
     assert (result.returncode, "φ" in result.stdout) == (0, True)
 
 

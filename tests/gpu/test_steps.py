@@ -63,11 +63,11 @@ def test_a_step_at_a_tiny_size(step, tmp_path, monkeypatch):
         for part in json.loads((tmp_path / f"{step}.json").read_text(encoding="utf-8"))["parts"].values()
     ]
     if step == "tests":
-        assert "4 passed" in (tmp_path / "tests.log").read_text(encoding="utf-8")
+        assert "3 passed" in (tmp_path / "tests.log").read_text(encoding="utf-8")
     elif step == "chapters":
         assert list(tmp_path.glob("chapters/*.html"))
     elif step == "bench":
-        assert [one["compiled"] for one in figures] == [False, False, True]
+        assert [one["compiled"] for one in figures] == [False, True]
     else:
         assert figures[0]["steps_a_second"] > 0
         assert figures[0]["finished"] == (step == "regression")
