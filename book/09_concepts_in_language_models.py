@@ -425,7 +425,7 @@ by_condition = {
     name: study.records(name, like=study.conditions[-1]) for name in study.conditions
 }
 rows = [
-    [label(same[0]), measure, *map(read, same)]
+    [f"{label(same[0])}: {measure}", *map(read, same)]
     for kind in records
     for same in zip(*(own[kind] for own in by_condition.values()), strict=True)
     for measure, read in {
@@ -435,7 +435,7 @@ rows = [
 ]
 show(
     "Table 9.2",
-    table(["Model and family", "Measure", *map(names.get, by_condition)], rows),
+    table(["Model, family and measure", *map(names.get, by_condition)], rows),
     "Decodability is read below the last third, as in the paper, so tuning that third cannot change it.",
 )
 

@@ -48,7 +48,6 @@ document.addEventListener("DOMContentLoaded", () => {
   for (const explorer of all(".explorer")) enlargeable([...explorer.querySelectorAll("[data-frame]")]);
   for (const box of all(".pane, .pst-scrollable-table-container, pre, div.math")) cueScrolling(box);
   // On a phone the page's contents are a drawer, which would go on covering the section that was chosen.
-  document.querySelector(".bd-sidebar-secondary")?.addEventListener("click", ({ target }) => {
-    if (target.closest("a")) for (const open of document.querySelectorAll("input.sidebar-toggle")) open.checked = false;
-  });
+  const drawer = document.querySelector("#pst-secondary-sidebar-modal");
+  drawer?.addEventListener("click", ({ target }) => target.closest("a") && drawer.close());
 });

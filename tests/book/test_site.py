@@ -198,6 +198,14 @@ def test_a_link_reaches_the_heading_that_it_means(name):
             assert spelling not in words or spelling in heading, link
 
 
+def test_the_contents_drawer_closes_on_the_section_that_was_tapped(visit):
+    page = visit("book/03_shot_scaling", has_touch=True)
+    page.locator("button.secondary-toggle:visible").first.tap()
+    page.locator("dialog[open] a", has_text="We had to teach it").tap()
+    expect(page.locator("dialog[open]")).to_have_count(0)
+    expect(page.locator("#we-had-to-teach-it h2")).to_be_in_viewport()
+
+
 def test_a_page_prints_dark_on_white_with_its_verdicts_open(visit):
     page = visit("book/02_phase_transitions", color_scheme="dark")
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
