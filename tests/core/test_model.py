@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from grokking_book.core import InputError, ModelConfig, Shape, Transformer, hooks, patch, run_with_cache
+from grokking_book.core.machine import prefixes
 
 configs = st.builds(
     ModelConfig,
@@ -43,6 +44,24 @@ def test_the_fast_path_equals_the_hooked_path(config, vectors, at, length):
     weights = list(model.parameters())
     gradients = [torch.autograd.grad(outputs.square().mean(), weights) for outputs in (fast, hooked)]
     torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-3)
+
+
+@given(configs, st.sampled_from([slice(None), slice(1, None, 3), slice(-1, None)]), st.integers(2, prefixes.LONGEST))
+def test_computing_each_prefix_once_changes_no_output_or_gradient(config, at, length):
+    model, _ = build(config.model_copy(update={"positions": "learned", "roles": 0}), length=length)
+    assert prefixes.suits(model, torch.float32)
+    inputs = torch.randint(3, (20, length))
+    found = prefixes.forward(model, inputs, at), model(inputs, at)
+    torch.testing.assert_close(*found, atol=1e-4, rtol=1e-4)
+    weights, slopes = list(model.parameters()), torch.randn_like(found[0])
+    gradients = [torch.autograd.grad((outputs * slopes).mean(), weights) for outputs in found]
+    torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-3)
+
+
+@pytest.mark.parametrize("change", [{"dropout": 0.1}, {"positions": "rotary"}, {"roles": 3}, {"reembed": True}])
+def test_prefixes_are_not_shared_by_a_model_that_they_would_change(change):
+    model, _ = build(ModelConfig(**{"width": 16, "loops": 2, "positions": "learned"} | change), length=3)
+    assert not prefixes.suits(model, torch.float32)
 
 
 @given(configs, st.integers(1, 10))

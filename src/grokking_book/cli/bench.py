@@ -19,7 +19,7 @@ from ..errors import InputError
 from ..lookup import config_of
 
 Step = Callable[[int], object]
-SHAPES = ("modular", "modular-paper", "composition", "regression", "modular-regression")
+SHAPES = ("modular", "modular-paper", "composition", "regression", "modular-regression", "modular-regression-p29")
 ROUND_SECONDS = 0.25
 CPU_STEP_FLOPS = 3e10  # on a CPU the batch is cut to about this, or the paper's step would take a minute
 

@@ -168,14 +168,14 @@ class Transformer(nn.Module):
                 activation = replacement
         return activation
 
-    def _length(self, inputs: Tensor) -> int:
+    def length_of(self, inputs: Tensor) -> int:
         if inputs.shape[1] > self.shape.context:
             raise InputError(f"{inputs.shape[1]} tokens are too many. This model reads at most {self.shape.context}.")
         return inputs.shape[1]
 
     def forward(self, inputs: Tensor, at: slice = EVERY_POSITION) -> Tensor:
         """The outputs at positions `at`. With no hooks, the last layer computes only those."""
-        length = self._length(inputs)
+        length = self.length_of(inputs)
         x = self.embed(inputs)  # [B, T, D]
         if self.roles is not None:
             x = x + self.roles(torch.arange(length, device=x.device) % self.config.roles)

@@ -57,8 +57,8 @@ def sizes(config: RunConfig) -> Sizes:
 def model_flops(config: RunConfig, shape: Shape, length: int, answers: int, sequences: int) -> int:
     """Matmul operations of a step's forward and backward pass, on sequences of `length` tokens.
 
-    Only what is computed counts: the last layer works on the `answers` positions alone, and causal
-    attention needs half of its square.
+    The last layer works on the `answers` positions alone, and causal attention needs half of its square. Each
+    sequence counts in full, even if it begins like another.
     """
     model, width = config.model, config.model.width
     mlp = MLP_MATRICES[model.mlp] * model.mlp_ratio * width**2

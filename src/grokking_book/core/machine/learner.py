@@ -1,6 +1,7 @@
 """The training loop at this machine's best: in half precision where that is faster, and compiled if asked."""
 
 from collections.abc import Iterator
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -13,6 +14,7 @@ from ..model import Transformer
 from ..optim import Optimizer
 from ..task import build
 from ..train import Forward, State, Step, initial_model, train
+from . import prefixes
 from .device import choose_precision, keep_freed_memory, should_compile
 
 
@@ -47,6 +49,8 @@ class Learner:
             self.optimizer: Optimizer = ScaledOptimizer(self.model, config.train, self.scaler)
         else:
             self.optimizer = Optimizer(self.model, config.train, self.precision)
+        shares = prefixes.suits(self.model, self.precision)
+        self._eager: Forward = partial(prefixes.forward, self.model) if shares else self.model
         self.compiled, self._compiled_for = should_compile(), (-1, torch.Size())
 
     def __iter__(self) -> Iterator[Step]:
@@ -65,7 +69,7 @@ class Learner:
         return torch.autocast(kind, self.precision, enabled=self.precision != torch.float32)
 
     def _outputs(self, inputs: Tensor, at: slice) -> Tensor:
-        forward = self._compile(inputs.shape) if self.compiled else self.model
+        forward = self._compile(inputs.shape) if self.compiled else self._eager
         with self.autocast():
             outputs = forward(inputs, at).float()
         if self.scaler.is_enabled():
