@@ -13,6 +13,9 @@ VENV = Path(__file__).absolute().with_name(".venv")
 PYTHON = VENV / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
 READY = VENV / "installed"
 BUILD = Path("_build")
+WHEELS = Path(".whl")
+# What the GPU's steps need beyond a usual image with PyTorch, transformers, matplotlib and scikit-learn.
+CARRIED = "hypothesis ipykernel jupytext nbconvert papermill platformdirs pydantic pytest submitit typer"
 SIDE_BY_SIDE = "--numprocesses 2"  # with one thread each: see conftest.py
 
 
@@ -89,6 +92,24 @@ def test_gpu(*steps: str) -> None:
     run(PYTHON, "tests/gpu/steps.py", *steps)
 
 
+def wheels(version: str = f"3.{sys.version_info.minor}") -> None:
+    """Download into .whl what test-gpu-offline needs, for this Python or another, as in: wheels 3.12"""
+    _remove(WHEELS)
+    python(f"pip download --quiet --only-binary :all: --dest {WHEELS} {CARRIED} --python-version", version)
+
+
+def test_gpu_offline(*steps: str) -> None:
+    """test-gpu with no network: it uses this Python's own PyTorch, and the packages in .whl."""
+    if not (carried := sorted(WHEELS.glob("*.whl"))):
+        sys.exit("There is nothing in .whl. Run `python make.py wheels` where there is a network, and bring it along.")
+    site = (BUILD / "carried").absolute()
+    if not site.exists():
+        run(sys.executable, "-m", "pip", "install", "--quiet", "--no-index", "--no-deps", "--target", site, *carried)
+    places = {"PYTHONPATH": f"{Path('src').absolute()}{os.pathsep}{site}", "JUPYTER_PATH": str(site / "share/jupyter")}
+    os.environ.update(places, HF_HUB_OFFLINE="1")
+    run(sys.executable, "tests/gpu/steps.py", *steps)
+
+
 def clean() -> None:
     """Remove _build."""
     _remove(BUILD)
@@ -123,16 +144,16 @@ def _needs_installing() -> bool:
 
 
 def main(name: str = "book", *words: str) -> None:
-    every = book, site, notebooks, lint, test, test_slow, test_slurm, test_gpu, install, clean
+    every = book, site, notebooks, lint, test, test_slow, test_slurm, test_gpu, wheels, test_gpu_offline, install, clean
     targets = {target.__name__.replace("_", "-"): target for target in every}
-    if name not in targets or (words and name not in ("notebooks", "test-gpu")):
+    if name not in targets or (words and name not in ("notebooks", "test-gpu", "wheels", "test-gpu-offline")):
         print("Usage: python make.py TARGET\n", file=sys.stderr)
-        print(*(f"  {known:11} {target.__doc__}" for known, target in targets.items()), sep="\n", file=sys.stderr)
+        print(*(f"  {known:17} {target.__doc__}" for known, target in targets.items()), sep="\n", file=sys.stderr)
         sys.exit(2)
     if sys.version_info < (3, 11):  # noqa: UP036 (this may be any Python)
         sys.exit(f"The book needs Python 3.11 or later, and {sys.executable} is {sys.version.split()[0]}.")
     os.chdir(VENV.parent)
-    if name not in ("install", "clean") and _needs_installing():
+    if name not in ("install", "clean", "test-gpu-offline") and _needs_installing():
         install()
     targets[name](*words)
 

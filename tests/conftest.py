@@ -21,6 +21,14 @@ settings.load_profile("quick")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_ignore_collect(collection_path, config):
+    """`pytest -m gpu` opens only the files with such tests, since a GPU's machine may lack what the others import."""
+    if config.option.markexpr != "gpu":
+        return None
+    files = collection_path.rglob("*.py") if collection_path.is_dir() else [collection_path]
+    return not any(b"mark.gpu" in file.read_bytes() for file in files) or None
+
+
 @pytest.fixture(autouse=True)
 def runs_folder(tmp_path, monkeypatch):
     """No test sees or touches the user's runs."""

@@ -177,8 +177,9 @@ def slide(version):
     return f"""
 import ipywidgets
 assert ipywidgets.__version__.startswith("{version}")
+from grokking_book.display import live
 asked = []
-box = live(lambda **values: asked.append(values) or ask(**values), a=(0, 6), b=(0, 6))
+box = live(lambda **values: asked.append(values) or "{{a}}x + {{b}}y".format(**values), a=(0, 6), b=(0, 6))
 box.children[0].value = 5
 assert asked[-1] == {{"a": 5, "b": 3}}
 """

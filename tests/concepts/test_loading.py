@@ -7,6 +7,8 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from grokking_book.concepts.language import loading
+from grokking_book.concepts.language.experiment import Experiment
+from grokking_book.concepts.language.records import Measuring
 from grokking_book.core import InputError
 
 CPU = torch.device("cpu")
@@ -153,3 +155,12 @@ def test_weights_go_straight_to_the_device_in_its_precision(save_toy, monkeypatc
     monkeypatch.setattr(transformers.AutoModelForCausalLM, "from_pretrained", on_the_processor)
     model = loading.load(str(folder), None, gpu := pretend_gpu(monkeypatch, 3 * size, 7))[0]
     assert (asked["device_map"], model.dtype) == (gpu, torch.float16)
+
+
+def test_the_estimate_of_time_follows_the_models_size(save_toy, tmp_path, monkeypatch):
+    monkeypatch.setattr("grokking_book.concepts.language.records.rough_rate", lambda device: 1e9)
+    folders = save_toy(), save_toy(num_hidden_layers=30), tmp_path
+    small, large, unknown = (Measuring(Experiment(model=str(folder))) for folder in folders)
+    sizes = [load(folder)[0].num_parameters() for folder in folders[:2]]
+    assert large.seconds(CPU) / small.seconds(CPU) == pytest.approx(sizes[1] / sizes[0])
+    assert (small.caveat(), "100 million" in unknown.caveat()) == ("", True)

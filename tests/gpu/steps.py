@@ -1,4 +1,4 @@
-"""What `make test-gpu` runs: steps of under ten minutes each, the most valuable first.
+"""What `make test-gpu` runs: steps that take half an hour in all, the most valuable first.
 
 A step writes STEP.json and STEP.log. Run again, it leaves out what passed and resumes what was cut short.
 """
@@ -26,7 +26,8 @@ from grokking_book.lookup import config_of
 
 HERE = Path(__file__).absolute()
 ROOT = HERE.parents[2]
-STEPS = ("tests", "chapters", "bench", "regression", "papers")
+MINUTES = {"tests": 7, "chapters": 6, "bench": 5, "regression": 6, "papers": 5}
+STEPS = tuple(MINUTES)
 BOOK = (sys.executable, "-m", "grokking_book")
 
 _TINY = {"width": 16, "heads": 2, "depth": 1, "batch": 8, "evaluations": 2, "eval_size": 8, "snapshots": ()}
@@ -63,12 +64,12 @@ def parts(step: str, device: str, out: Path, tiny: bool) -> dict[str, Part]:
         names = [one.stem for one in chapters.sources() if "device" in chapters.defaults(chapters.read_source(one))]
         shipped = {name: Part([*run, str(out / "chapters"), name]) for name in (["6"] if tiny else names)}
         tuning = Part([*run, str(out / "tuning"), "9", "-p", "scale", "quick", "-p", "fresh", "true"])
-        return shipped if tiny else shipped | {"tuning": tuning}
+        return shipped if tiny or os.environ.get("HF_HUB_OFFLINE") else shipped | {"tuning": tuning}
     if step == "bench":
         return {
             f"{name} {way}": Part([*BOOK, "bench", name, flag, "--device", device, "--json"], json.loads)
-            for name in ([f"{HERE}:TINY_PAPER"] if tiny else bench.SHAPES)
             for way, flag in (("eager", "--no-compile"), ("compiled", "--compile"))
+            for name in ([f"{HERE}:TINY_PAPER"] if tiny else bench.SHAPES)
         }
     if step == "regression":
         return {"p = 29": training(f"{HERE}:TINY_REGRESSION" if tiny else "modular-regression-p29", device)}
@@ -120,7 +121,7 @@ def main() -> None:
     parser.add_argument("steps", nargs="*", help=f"any of {', '.join(STEPS)}; by default all")
     parser.add_argument("--device", default="cuda")
     parser.add_argument("--out", type=Path, default=ROOT / "_build" / "gpu", help="the folder for the results")
-    parser.add_argument("--seconds", type=float, default=540, help="the time for each step")
+    parser.add_argument("--seconds", type=float, help="the time for each step, if not its usual one")
     parser.add_argument("--tiny", action="store_true", help="a rehearsal, with little of each step")
     given = parser.parse_args()
     if unknown := set(given.steps) - set(STEPS):
@@ -133,7 +134,9 @@ def main() -> None:
     out.mkdir(parents=True, exist_ok=True)
     os.environ["GROKKING_BOOK_TEST_DEVICE"] = given.device
     os.environ.setdefault("GROKKING_BOOK_CHECKPOINT_SECONDS", "20")  # so that a run that is cut short leaves its speed
-    went_well = [take(step, given.device, out, given.seconds, given.tiny) for step in given.steps or STEPS]
+    went_well = [
+        take(step, given.device, out, given.seconds or 60 * MINUTES[step], given.tiny) for step in given.steps or STEPS
+    ]
     print(f"The results are in {out}.")
     sys.exit(0 if all(went_well) else 1)
 

@@ -71,3 +71,11 @@ def test_a_step_at_a_tiny_size(step, tmp_path, monkeypatch):
     else:
         assert figures[0]["steps_a_second"] > 0
         assert figures[0]["finished"] == (step == "regression")
+
+
+def test_the_gpu_tests_collect_without_the_sites_packages(root):
+    code = "import sys, pytest; sys.modules['playwright'] = sys.modules['sphinx'] = None; sys.exit(pytest.main())"
+    line = [sys.executable, "-c", code, "-m", "gpu", "--collect-only", "-q"]
+    result = subprocess.run(line, cwd=root, capture_output=True, encoding="utf-8")
+    assert result.returncode == 0, result.stdout
+    assert all(name in result.stdout for name in ("test_device.py::", "test_on_a_gpu.py::"))

@@ -4,7 +4,8 @@ import copy
 import importlib.util
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -127,6 +128,24 @@ def _config(name: str, revision: str | None) -> tuple[Any, Path]:
     return config, Path(listing).parent
 
 
+def _count(config: Any) -> int:
+    import transformers
+
+    auto: Any = transformers.AutoModelForCausalLM
+    with torch.device("meta"):  # which holds no numbers
+        return int(auto.from_config(copy.deepcopy(config), trust_remote_code=False).num_parameters())
+
+
+@cache
+def count_parameters(name: str, revision: str | None) -> int | None:
+    """From a model's configuration alone. None if that cannot be read, in which case `load` says why."""
+    with suppress(InputError):
+        require("transformers")
+        with _reading("configuration", name, revision):
+            return _count(_config(name, revision)[0])
+    return None
+
+
 def _check_weights(name: str, folder: Path, model: Any, report: dict[str, Any]) -> None:
     """transformers fills a gap with random numbers and carries on, so its report must be read."""
 
@@ -163,8 +182,7 @@ def load(name: str, revision: str | None, device: torch.device) -> tuple[Any, An
     source, options = str(local) if local.exists() else name, {"revision": revision, "trust_remote_code": False}
     with _reading("configuration", name, revision):
         config, folder = _config(source, revision)
-        with torch.device("meta"):  # which holds no numbers
-            parameters = auto.from_config(copy.deepcopy(config), trust_remote_code=False).num_parameters()
+        parameters = _count(config)
     with _reading("tokenizer", name, revision):
         tokenizer: Any = transformers.AutoTokenizer.from_pretrained(source, **options)
         # Without its files, transformers makes up a tokenizer that knows no text.

@@ -20,7 +20,7 @@ from ...core.store.files import plain, read_json, reading, write_json
 from ...core.store.jobs import Job
 from ...errors import DamagedError, too_new
 from .experiment import Experiment, middle
-from .loading import hub_commit
+from .loading import count_parameters, hub_commit
 from .measuring import VOTERS, best_block, measure
 from .prompts import TASKS
 
@@ -154,7 +154,7 @@ def get_record(experiment: Experiment, *, fresh: bool = False, device: str = "au
     return Measuring(experiment).get(fresh=fresh, device=device)
 
 
-def estimate_seconds(experiment: Experiment, device: torch.device, parameters: float = 1e8) -> float:
+def estimate_seconds(experiment: Experiment, device: torch.device, parameters: float) -> float:
     """A rough time here for a model of that many parameters."""
     tasks = len(experiment.task_names)
     prompts, examples = tasks * experiment.n_prompts, experiment.main_shots + 1
@@ -167,7 +167,12 @@ def estimate_seconds(experiment: Experiment, device: torch.device, parameters: f
 
 
 class Measuring(Job[Experiment, Record], config=Experiment):
-    caveat = ", for models of 100 million parameters"  # a model's size is not known until it is fetched
+    @property
+    def parameters(self) -> int | None:
+        return count_parameters(self.config.model, self.config.revision)
+
+    def caveat(self) -> str:
+        return "" if self.parameters else ", if a model that cannot be reached has 100 million parameters"
 
     @staticmethod
     def path(root: Path, key: str) -> Path:
@@ -178,7 +183,7 @@ class Measuring(Job[Experiment, Record], config=Experiment):
         return Record.open(path)
 
     def seconds(self, device: torch.device) -> float:
-        return estimate_seconds(self.config, device)
+        return estimate_seconds(self.config, device, self.parameters or 1e8)
 
     def _last(self, root: Path) -> tuple[int, Path]:
         """The number and the path of the experiment's last record, or of its first if it has none."""
@@ -218,7 +223,7 @@ class Measuring(Job[Experiment, Record], config=Experiment):
         experiment = self.config
         say(
             f"Measuring {experiment.model} ({experiment.family}, {experiment.condition}) on {device}: about "
-            f"{duration(self.seconds(device))} for every 100 million parameters."
+            f"{duration(self.seconds(device))}{self.caveat()}."
         )
         keep_freed_memory()
         start = time.perf_counter(), time.process_time()

@@ -138,6 +138,8 @@ class Study:
             return [(config, "metrics") for seeds in self.configs(name).values() for config in seeds]
         model = self.models[name]
         seeds = self.seeds if max(model.seeds, model.judges) > 1 else self.seeds[:1]
+        if self.as_shipped and model.seeds > len(seeds):
+            seeds = list(range(model.seeds))
         return [(self.config(name).set(seed=seed), model.needs(seed == seeds[0])) for seed in seeds]
 
     def would_make(self) -> list[Job[Any, Any]]:

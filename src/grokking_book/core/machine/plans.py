@@ -12,7 +12,7 @@ from .progress import duration
 def cost(jobs: Sequence[Job[Any, Any]], device: str, at_once: int = 1) -> str:
     """The time that they take, as the end of a sentence."""
     seconds = [job.seconds(choose_device(device)) for job in jobs]
-    time, caveat = max([sum(seconds) / at_once, *seconds]), "".join({job.caveat for job in jobs})
+    time, caveat = max([sum(seconds) / at_once, *seconds]), "".join({job.caveat() for job in jobs})
     return (
         f"about {duration(time)} on {choose_device(device)}{f', {at_once} at a time' if at_once > 1 else ''}{caveat}."
     )

@@ -47,7 +47,6 @@ class Job(ABC, Generic[Config, Result]):
     """The work that a config stands for. Declare a kind as `class Training(Job, config=RunConfig)`."""
 
     kinds: ClassVar[dict[type[JobConfig], type["Job[Any, Any]"]]] = {}
-    caveat = ""  #: what to add to an estimate of its time
 
     def __init_subclass__(cls, config: type[JobConfig], **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -81,6 +80,10 @@ class Job(ABC, Generic[Config, Result]):
     @abstractmethod
     def ship(self, result: Result, keep: Keep) -> None:
         """Make the package's copy hold exactly so much of a result."""
+
+    def caveat(self) -> str:
+        """What to add to an estimate of its time."""
+        return ""
 
     def check(self, device: torch.device) -> None:
         """Refuse, before any work, what cannot be made here."""

@@ -50,9 +50,8 @@ def sharing(study: Study) -> Finding:
 def two_tokens(study: Study) -> Finding:
     two, one = study.judges("names"), study.judges("one_token")
     late, early = (until_the_end([reaches(run, "id_test", UNDER_WAY) for run in runs], runs) for runs in (two, one))
-    read, shuffled = (
-        [run.measurement("name_probe")[labels][split_layer(run)] for run in two] for labels in ("true", "shuffled")
-    )
+    probes = [(run.measurement("name_probe"), split_layer(run)) for run in two]
+    read, shuffled = ([probe[labels][layer] for probe, layer in probes] for labels in ("true", "shuffled"))
     return Finding(
         [generalise(two), Measure("its time to 75%, over that with one-token names", late / early.mean(), factor) > 1],
         [Measure("a probe of the bridge's second token at r1", read) >= 0.9],
