@@ -1,10 +1,14 @@
 """What the cards say of the shipped runs, and of runs that have learned nothing."""
 
 import json
+from random import Random
 
+import numpy as np
 import pytest
 
 from grokking_book import catalogue, concepts, modular, questions, reasoning
+from grokking_book.core import Run
+from grokking_book.core.task import RECORDED
 
 
 @pytest.fixture(scope="module")
@@ -48,8 +52,39 @@ def test_the_command_takes_ids_and_papers(call):
     assert call("claims R99")[0] == 2
 
 
+def noise_for(value, random):
+    """The same shape, with noise for every measured number."""
+    if isinstance(value, dict):
+        noisy = {name: one if name in RECORDED else noise_for(one, random) for name, one in value.items()}
+        return noisy | {"main": list(range(1, 15))} if "main" in value else noisy  # noise has every frequency
+    if isinstance(value, list):
+        return [noise_for(one, random) for one in value]
+    return random.uniform(-0.5, 1.5) if isinstance(value, float) else value
+
+
+def failing(claim, study):
+    """For each scored criterion, whether some seed misses it, whatever its preconditions."""
+    with np.errstate(all="ignore"):
+        found = claim.measure(study)
+    return np.array([(~one.holds & ~np.isnan(one.values)).any() for one in (*found.point, *found.details)])
+
+
 @pytest.mark.parametrize("paper", [modular, reasoning, concepts, questions], ids=lambda paper: paper.__name__)
-def test_an_untrained_model_misses_a_point_or_a_precondition_of_every_claim(paper):
-    for one in paper.Study(scale="quick", steps=1).judge(paper.CLAIMS.values()):
+def test_every_criterion_fails_on_untrained_models_or_on_noise(paper, monkeypatch):
+    untrained = paper.Study(scale="quick", steps=1)
+    for one in untrained.judge(paper.CLAIMS.values()):
         assert one.verdict == "inconclusive", one.id
         assert any(check.seeds_held == 0 for check in one.criteria if check.role != "detail"), one.id
+    failed = {name: failing(claim, untrained) for name, claim in paper.CLAIMS.items()}
+
+    random, shipped = Random(0), paper.Study(train=False)
+    curve, measurement = Run.curve, Run.measurement
+    monkeypatch.setattr(
+        Run, "curve", lambda run, name: np.array(noise_for({name: curve(run, name).tolist()}, random)[name])
+    )
+    monkeypatch.setattr(Run, "measurement", lambda *asked: noise_for(measurement(*asked), random))
+    for name, claim in paper.CLAIMS.items():
+        for _ in range(20):
+            if not failed[name].all():
+                failed[name] |= failing(claim, shipped)
+    assert {name: one.tolist() for name, one in failed.items() if not one.all()} == {}

@@ -41,7 +41,7 @@ _SMALL = Model(
 
 
 EXPERIMENTS: dict[str, Model | Series] = {
-    "regression": replace(_MAIN, seeds=3, others="measurements", accepts=_mixture_of_bases),
+    "regression": replace(_MAIN, seeds=5, others="measurements", accepts=_mixture_of_bases),
     "dense": _MAIN.like(lambda base: base.set(mixture="dense", snapshots=()), ships="last"),
     "hinted": Model(REGRESSION, _MAIN.quick, REGRESSION_PAPER, ships="last"),  # for the guide's examples
     "small": _SMALL,
@@ -58,7 +58,7 @@ EXPERIMENTS: dict[str, Model | Series] = {
         keeps=("n_bases",),
     ),
     "overlapping": _MAIN.like(
-        lambda base: base.set(mixture="overlapping", n_bases=8, snapshots=()), keeps=("n_bases",)
+        lambda base: base.set(mixture="overlapping", n_bases=8, snapshots=()), seeds=3, keeps=("n_bases",)
     ),
     "families": _FAMILIES.like(lambda base: base.set(mixture="families"), keeps=("n_bases",), ships="measurements"),
 }
