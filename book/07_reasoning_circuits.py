@@ -61,7 +61,12 @@ from grokking_book import reasoning
 from grokking_book.notebook import CHECKING, parameters, show
 
 study = reasoning.Study(
-    "composition", "comparison", "shared", "unshared", **parameters(globals())
+    "composition",
+    "eight_blocks",
+    "comparison",
+    "shared",
+    "unshared",
+    **parameters(globals()),
 )
 
 # %% Imports and the trained runs tags=["hide-cell"]
@@ -102,7 +107,7 @@ show(
 #
 # First $h$ moves to the position of $r_1$, where the lower blocks look up the [bridge](glossary.md#bridge). Then the bridge moves to $r_2$, where the upper blocks look up the answer. The grey band is the [split layer](glossary.md#split-layer), the last at which the state at $r_1$ still decides the answer. So the picture says two kinds of thing: what a state *holds*, and whether it is *used*. Each needs its own tool.
 #
-# **Before you start.** Read chapter 6, and [chapter 0](00_the_model.ipynb) for hooks. Allow an hour, exercises included. We follow one run, and the verdicts check three more.
+# **Before you start.** Read chapter 6, and [chapter 0](00_the_model.ipynb) for hooks. Allow an hour, exercises included. We follow one run, and the verdicts check three more, which for composition have the paper's eight blocks.
 #
 # ## What does a state hold? The logit lens
 #

@@ -13,6 +13,7 @@ from .world import World
 
 FITTED = 0.95  # the accuracy at which a split counts as learned
 MATTERS = 0.5  # the strength at which a state counts as part of the circuit
+WHOLLY = 0.9  # and that at which it has not yet begun to hand over
 UNDER_WAY = 0.75  # composition usually passes this before the learning rate falls, which hastens every run alike
 Trend = Mapping[float, Sequence[Run]]  # the seeds' runs at each value of a setting, in rising order
 
@@ -59,39 +60,43 @@ def traced(run: Run) -> list[str]:
     return list(spans(world_of(run), world_of(run)["train"]))
 
 
-def split_layer(run: Run) -> int:
-    """The last layer at which the state at r1 (or e1) still decides most answers. Above it they have moved on."""
+def split_layer(run: Run, level: float = MATTERS) -> int:
+    """The last layer at which the state at r1 (or e1) still decides a share `level` of the answers. Then they move on."""
     world, word = world_of(run), traced(run)[1]
     if stored_as(world.config, f"strength/{word}/0") in run.history:
         strength = by_layer(run, f"strength/{word}")[-1]
     else:  # its training traced only the first token of a name
         strength = strengths(run.model(), world, world.sample("train", ITEMS))[word].numpy()
-    return int(np.flatnonzero(strength >= MATTERS).max(initial=0))
+    return int(np.flatnonzero(strength >= level).max(initial=0))
 
 
-def at_split(run: Run, metric: str) -> np.ndarray:
+def at_split(run: Run, metric: str, level: float = MATTERS) -> np.ndarray:
     """A metric at the split layer, for each evaluation."""
-    return by_layer(run, metric)[:, split_layer(run)]
+    return by_layer(run, metric)[:, split_layer(run, level)]
 
 
-def milestones(runs: Sequence[Run], metric: str) -> np.ndarray:
+def milestones(runs: Sequence[Run], metric: str, level: float = MATTERS) -> np.ndarray:
     """A metric at the split layer, as [3, runs]: untrained, when training is fitted, and at the end."""
-    return np.array([at_split(run, metric)[[0, fit_index(run), -1]] for run in runs]).T
+    return np.array([at_split(run, metric, level)[[0, fit_index(run), -1]] for run in runs]).T
 
 
-def leak(runs: Sequence[Run], words: Sequence[str], into: str) -> np.ndarray:
+def leak(runs: Sequence[Run], words: Sequence[str], into: str, level: float = MATTERS) -> np.ndarray:
     """The most that replacing one of `words` matters, by way of the split layer's state at the word `into`."""
     found = []
     for run in runs:
         world, wiring = world_of(run), analysis(run, "wiring")
         position = world.positions(world["train"].format)[into][-1]
-        found.append(max(wiring[word]["states"][split_layer(run)][position] for word in words))
+        found.append(max(wiring[word]["states"][split_layer(run, level)][position] for word in words))
     return np.array(found)
 
 
-def measured(runs: Sequence[Run], measurement: str, outer: str, inner: str, below: int = 0) -> np.ndarray:
+def measured(
+    runs: Sequence[Run], measurement: str, outer: str, inner: str, below: int = 0, level: float = MATTERS
+) -> np.ndarray:
     """An entry of a measurement at the split layer, or `below` it; NaN if the world has no such split."""
-    rows = [(analysis(run, measurement).get(outer, {}).get(inner), max(0, split_layer(run) - below)) for run in runs]
+    rows = [
+        (analysis(run, measurement).get(outer, {}).get(inner), max(0, split_layer(run, level) - below)) for run in runs
+    ]
     return np.array([row and row[layer] for row, layer in rows], dtype=float)
 
 

@@ -90,6 +90,9 @@ _ONE_TOKEN = _COMPOSITION.like(lambda base: base, seeds=3, keeps=("phi",)).with_
 EXPERIMENTS: dict[str, Model | Series] = {
     "composition": _COMPOSITION,
     "comparison": _COMPARISON,
+    "eight_blocks": _COMPOSITION.like(
+        lambda base: base.set(depth=8), seeds=0, judges=3, ships="measurements", keeps=("depth",)
+    ),
     "complex": Model(
         COMPLEX,
         COMPLEX.set(**_BRIEF, n_entities=60, n_attributes=2, n_values=5, phi=2),

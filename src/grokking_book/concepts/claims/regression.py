@@ -15,6 +15,7 @@ from ..experiments import Study
 
 SMALL = "A small model, trained with Muon and weight decay, whose y tokens repeat their x."
 TWO = "A basis has two coordinates, where the paper's has four."
+FIVE = f"Seeds 3 and 4 were added because only two of the first three part all four bases. {IN_VIEW}"
 claim = claims_of("08_concept_encoding", departures=SMALL, afterwards=IN_VIEW)
 _score = partial(spread, form=decimals)
 
@@ -87,7 +88,7 @@ def coupled(study: Study) -> Finding:
     topic="the switch to regression within a basis",
     paper="Its error against shots moves from lasso's curve to that of four-dimensional regression.",
     departures=f"An error's place is 0% at the solver that is told the basis, and 100% at lasso. {SMALL}",
-    to_settle="More seeds, or longer runs, so that three part all four bases.",
+    afterwards=FIVE,
     section="Which solver is the model like?",
 )
 def algorithm(study: Study) -> Finding:
@@ -97,14 +98,13 @@ def algorithm(study: Study) -> Finding:
     )
     errors = curves.telling([run.measurement("errors") for run in runs])
     after = (errors - curves.telling(told)) / curves.telling(lasso - told)
-    before = [(curves.before_parting(run, f"error_at_{SHOTS}") - told[:, SHOTS].mean()) for run in runs]
+    early = [curves.before_parting(run, f"error_at_{SHOTS}") for run in runs]
+    before = (np.array(early) - told[:, SHOTS].mean()) / (lasso - told)[:, SHOTS].mean()
     return Finding(
         [Measure("the worst basis's place at the end, over 5 to 10 shots", after.max(1)) < 0.5],
         [
-            Measure(
-                "the place at 10 shots, half way to the parting", np.divide(before, (lasso - told)[:, SHOTS].mean())
-            )
-            > 0.5
+            Measure("the place at 10 shots, half way to the parting", before) > 0.5,
+            Measure("that error, over lasso's", early / lasso[:, SHOTS].mean(), decimals) < 2,
         ],
         [_all_apart(runs)],
         "Over 5 to 10 shots, lasso's error is {:.2f}, the Bayes-optimal solver's {:.2f}, and that of the one that is "
@@ -120,7 +120,7 @@ def algorithm(study: Study) -> Finding:
     topic="separation only in later layers",
     paper="From layer 5 of 12 on.",
     departures=f"Five blocks, so we score the order of the layers and not their numbers. {SMALL}",
-    to_settle="More seeds, or longer runs, so that three part all four bases.",
+    afterwards=FIVE,
     section="Measuring a cluster",
 )
 def layers(study: Study) -> Finding:
@@ -150,6 +150,7 @@ def layers(study: Study) -> Finding:
     departures="Most of our models hold a basis as a direction with either sign, whose mean is zero. So the point is "
     "tested by moving states from one basis's direction to another's, after the middle block. The details use the "
     f"paper's means, added at every token, and the error over 3 to 7 shots. {SMALL}",
+    afterwards=FIVE,
     to_settle="Three seeds whose clusters have distinct means.",
     section="Are the clusters used?",
 )
@@ -209,7 +210,6 @@ def six_bases(study: Study) -> Finding:
     "Bases that overlap share a cluster.",
     topic="shared clusters for overlapping bases",
     paper="The two groups separate near epoch 5, as the loss drops. The bases within a group stay mixed.",
-    to_settle="Two more seeds.",
 )
 def overlap(study: Study) -> Finding:
     runs = study.judges("overlapping")
@@ -239,6 +239,7 @@ def overlap(study: Study) -> Finding:
     "is not learned.",
     departures="A basis has a head if removing it adds 0.1 to that basis's error, and twice what it adds to any "
     f"other's. {SMALL} The families are scaled to the same mean square, and train with hints.",
+    afterwards=FIVE,
     to_settle="A model that learns linear and leaky-ReLU regression in all sixteen coordinates, on three seeds.",
     section="A head for each basis?",
 )

@@ -1,4 +1,6 @@
-"""Claims about the circuits. Each is read at the split layer that the code finds for the run."""
+"""Claims about the circuits. Each is read at a layer that the code finds for the run."""
+
+from functools import partial
 
 import numpy as np
 
@@ -6,21 +8,26 @@ from ...core.book.claims import Finding, claims_of
 from ...core.book.criteria import Measure
 from ...core.book.phrases import decimals, number, spread
 from ...core.store.run import Run
-from ..curves import by_layer, leak, measured, milestones, split_layer
+from ..curves import MATTERS, WHOLLY, by_layer, leak, measured, milestones, split_layer
 from ..experiments import Study
 from .common import ORDER, SMALL, generalise
 
-DEPARTURES = f"Four blocks, where the paper has eight, so the split layer is found afresh for each run. {SMALL}"
+DEPARTURES = (
+    "Eight blocks, as in the paper. For its layer 5 we take each run's last layer at which the state at r1 decides "
+    f"{WHOLLY:.0%} of the training answers. {SMALL}"
+)
 HIGH, LOW, GROWTH = 0.8, 0.25, 0.1
 claim = claims_of("07_reasoning_circuits", departures=DEPARTURES)
+_measured = partial(measured, level=WHOLLY)
 
 
-def _split(runs: list[Run]) -> str:
-    return f"The split is at layer {spread(list(map(split_layer, runs)), number)} of {runs[0].config.model.layers}."
+def _split(runs: list[Run], level: float) -> str:
+    layers = spread([split_layer(run, level) for run in runs], number)
+    return f"We read layer {layers} of {runs[0].config.model.layers}."
 
 
-def _grows(runs: list[Run], metric: str, name: str) -> Measure:
-    _, fitted, last = milestones(runs, metric)
+def _grows(runs: list[Run], metric: str, name: str, level: float) -> Measure:
+    _, fitted, last = milestones(runs, metric, level)
     return Measure(f"the growth of {name}, from fitting to the end", last - fitted, decimals)
 
 
@@ -31,22 +38,23 @@ def _grows(runs: list[Run], metric: str, name: str) -> Measure:
     paper="At layer 5 of 8, the state at r1 holds the bridge, and the state at r2 holds r2 and ignores h and r1.",
 )
 def sequential(study: Study) -> Finding:
-    runs = study.judges("composition")
+    runs = study.judges("eight_blocks")
     return Finding(
         [
-            Measure("the bridge's MRR at r1, on the ID test", measured(runs, "lens", "id_test", "bridge"), decimals)
+            Measure("the bridge's MRR at r1, on the ID test", _measured(runs, "lens", "id_test", "bridge"), decimals)
             >= HIGH
         ],
         [
             Measure(
-                "the share of answers that h or r1 changes by way of the state at r2", leak(runs, ("h", "r1"), "r2")
+                "the share of answers that h or r1 changes by way of the state at r2",
+                leak(runs, ("h", "r1"), "r2", WHOLLY),
             )
             < LOW,
-            Measure("the MRR of r2 at its own position", measured(runs, "lens", "id_test", "r2"), decimals) >= 0.5,
+            Measure("the MRR of r2 at its own position", _measured(runs, "lens", "id_test", "r2"), decimals) >= 0.5,
         ],
         [generalise(runs)],
-        f"Untrained, the bridge's MRR is {spread(milestones(runs, 'lens/bridge')[0], decimals)}.",
-        _split(runs),
+        f"Untrained, the bridge's MRR is {spread(milestones(runs, 'lens/bridge', WHOLLY)[0], decimals)}.",
+        _split(runs, WHOLLY),
         runs,
     )
 
@@ -59,17 +67,17 @@ def sequential(study: Study) -> Finding:
     section="What does grokking build?",
 )
 def formation(study: Study) -> Finding:
-    runs = study.judges("composition")
-    bridge = milestones(runs, "lens/bridge")
+    runs = study.judges("eight_blocks")
+    bridge = milestones(runs, "lens/bridge", WHOLLY)
     return Finding(
-        [_grows(runs, "strength/r1", "the causal strength at r1") >= GROWTH],
+        [_grows(runs, "strength/r1", "the causal strength at r1", WHOLLY) >= GROWTH],
         [
-            _grows(runs, "lens/r2", "the MRR of r2") >= GROWTH,
+            _grows(runs, "lens/r2", "the MRR of r2", WHOLLY) >= GROWTH,
             Measure("the lower of the bridge's MRRs at those two times", bridge[1:].min(0), decimals) >= HIGH,
         ],
         [generalise(runs)],
         f"Untrained, the bridge's MRR is {spread(bridge[0], decimals)}.",
-        _split(runs),
+        _split(runs, WHOLLY),
         runs,
     )
 
@@ -80,13 +88,14 @@ def formation(study: Study) -> Finding:
     topic="the second hop as the cause of the OOD failure",
     paper="The bridge and r2 are encoded at layer 5 for OOD queries too.",
     departures=f"To test the second hop we patch in a bridge, which the paper does not. {DEPARTURES}",
-    to_settle="Eight blocks, as in the paper, so that one layer hands the bridge over.",
     section="Why composition fails out of distribution",
 )
 def ood_failure(study: Study) -> Finding:
-    runs = study.judges("composition")
-    known, ood = ([measured(runs, "lens", split, one) for one in ("bridge", "r2")] for split in ("id_test", "ood_test"))
-    both, first, second = (measured(runs, "swap", "r1", split) for split in ("id_test", "first_ood", "second_ood"))
+    runs = study.judges("eight_blocks")
+    known, ood = (
+        [_measured(runs, "lens", split, one) for one in ("bridge", "r2")] for split in ("id_test", "ood_test")
+    )
+    both, first, second = (_measured(runs, "swap", "r1", split) for split in ("id_test", "first_ood", "second_ood"))
     return Finding(
         [
             Measure("the bridge's MRR on OOD queries", ood[0], decimals) >= 0.5,
@@ -95,7 +104,7 @@ def ood_failure(study: Study) -> Finding:
         [Measure("the MRR of r2 on OOD queries, as a share of that on ID ones", ood[1] / known[1]) >= HIGH],
         [generalise(runs), Measure("accuracy with the same patch, when the second fact is ID", both) >= 0.5],
         f"On ID queries the bridge's MRR is {spread(known[0], decimals)}.",
-        f"With an OOD bridge patched in and an ID second fact, accuracy is {spread(first)}. {_split(runs)}",
+        f"With an OOD bridge patched in and an ID second fact, accuracy is {spread(first)}. {_split(runs, WHOLLY)}",
         runs,
     )
 
@@ -106,7 +115,7 @@ def ood_failure(study: Study) -> Finding:
     topic="the parallel circuit of comparison",
     paper="At layer 5 the states at e1 and e2 hold the two values, the second whatever e1 is. The strength at e1 and "
     "the values' MRR grow. The state at a holds the labels.",
-    departures=f"{ORDER} {DEPARTURES}",
+    departures=f"{ORDER} Four blocks, where the paper has eight, read at each run's split layer. {SMALL}",
     section="Comparison needs no second copy",
 )
 def parallel(study: Study) -> Finding:
@@ -120,12 +129,12 @@ def parallel(study: Study) -> Finding:
         ],
         [
             Measure("the second value's MRR at e2", second, decimals) >= HIGH,
-            _grows(runs, "strength/e1", "the causal strength at e1") >= GROWTH,
-            _grows(runs, "lens/v1", "the first value's MRR") >= GROWTH,
+            _grows(runs, "strength/e1", "the causal strength at e1", MATTERS) >= GROWTH,
+            _grows(runs, "lens/v1", "the first value's MRR", MATTERS) >= GROWTH,
         ],
         [generalise(runs)],
         f"Untrained, the first value's MRR is {spread(milestones(runs, 'lens/v1')[0], decimals)}.",
-        f"{_split(runs)} The labels' best Recall@3 at a is {spread(np.array(labels), decimals)}. It is not scored, "
+        f"{_split(runs, MATTERS)} The labels' best Recall@3 at a is {spread(np.array(labels), decimals)}. It is not scored, "
         "since our atomic facts begin with the same word, and give that state another job.",
         runs,
     )

@@ -68,7 +68,6 @@ def phi_composition(study: Study) -> Finding:
     topic="its indifference to the size of the world",
     paper="More entities change neither the gap between training and test, in epochs, nor the OOD failure.",
     departures=f"One model size for every world, at our usual φ. The largest is only twice the smallest. {SMALL}",
-    to_settle="Two more seeds at each size.",
     afterwards=IN_VIEW,
     section="What shortens the wait?",
 )

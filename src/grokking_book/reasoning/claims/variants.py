@@ -45,7 +45,6 @@ def sharing(study: Study) -> Finding:
     topic="composition with names of two tokens",
     paper="So at φ = 12.6, where a probe also reads the bridge's second token at r1.",
     afterwards="The run was lengthened after it had fallen short.",
-    to_settle="Two more seeds.",
 )
 def two_tokens(study: Study) -> Finding:
     two, one = study.judges("names"), study.judges("one_token")
@@ -72,7 +71,6 @@ def two_tokens(study: Study) -> Finding:
     topic="comparisons that need a search",
     paper="It is near perfect, and recovers most of the values that it was never told. Prompted LLMs are near chance.",
     departures=f"The LLMs are not rerun. {ORDER} {SMALL}",
-    to_settle="Two more seeds.",
 )
 def complex_reasoning(study: Study) -> Finding:
     runs = study.judges("complex")
