@@ -61,7 +61,7 @@ def traced(run: Run) -> list[str]:
 
 
 def split_layer(run: Run, level: float = MATTERS) -> int:
-    """The last layer at which the state at r1 (or e1) still decides a share `level` of the answers. Then they move on."""
+    """The last layer at which the state at r1 (or e1) still decides a share `level` of the answers."""
     world, word = world_of(run), traced(run)[1]
     if stored_as(world.config, f"strength/{word}/0") in run.history:
         strength = by_layer(run, f"strength/{word}")[-1]

@@ -134,7 +134,7 @@ def parallel(study: Study) -> Finding:
         ],
         [generalise(runs)],
         f"Untrained, the first value's MRR is {spread(milestones(runs, 'lens/v1')[0], decimals)}.",
-        f"{_split(runs, MATTERS)} The labels' best Recall@3 at a is {spread(np.array(labels), decimals)}. It is not scored, "
-        "since our atomic facts begin with the same word, and give that state another job.",
+        f"{_split(runs, MATTERS)} The labels' best Recall@3 at a is {spread(np.array(labels), decimals)}. "
+        "It is not scored, since our atomic facts begin with the same word, and give that state another job.",
         runs,
     )
