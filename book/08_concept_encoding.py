@@ -103,7 +103,7 @@ show(
 # %% [markdown]
 # **Yes. After a long plateau, the activations suddenly sort themselves by the kind of problem, and the error drops at the same moment.** Notice that each kind ends as two arms, on opposite sides of the centre. That shape will matter.
 #
-# [Han et al. (2025)](bibliography.md#han-et-al-2025) call the first job *concept encoding* and the second *concept decoding*, and say that the two are learned together. We follow one run, and the verdicts check three.
+# [Han et al. (2025)](bibliography.md#han-et-al-2025) call the first job *concept encoding* and the second *concept decoding*, and say that the two are learned together. We follow one run, and the verdicts check five.
 #
 # **Before you start.** You need least squares, and [chapter 0](00_the_model.ipynb) for the transformer and its hooks. Allow an hour, exercises included.
 
