@@ -147,9 +147,10 @@ class Study:
         needs = [] if self.given.alone else [name for name in self.needs if name not in self._replaced]
         judges = {name: model.fresh_seeds() for name, model in self.models.items() if self.as_shipped and model.judges}
         wanted = [pair for name in needs for pair in judges.get(name, ())]
-        wanted += [
-            pair for name in needs if name not in judges or self.models[name].seeds for pair in self._wanted(name)
-        ]
+        if self.as_shipped or self.given.unjudged:  # a model that only judges then needs none of the usual seeds
+            only_judging = {name for name, model in self.models.items() if model.judges and not model.seeds}
+            needs = [name for name in needs if name not in only_judging]
+        wanted += [pair for name in needs for pair in self._wanted(name)]
         if self.given.run and not self._own_is_ready:
             wanted.insert(0, (self._own_config, "last"))
         return self._missing((Job.of(config), keep) for config, keep in wanted)

@@ -4,11 +4,13 @@ A causal model's state at a token depends only on the tokens so far. So each dis
 two-hop queries about 80 entities have 1,536 tokens, and about 1,000 prefixes. Shapes: N prefixes, else as in `model`.
 """
 
+from typing import cast
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..model import Attention, Transformer, together, untapped
+from ..model import Attention, Block, Transformer, together, untapped
 
 LONGEST = 8  # beyond this, few sequences share a prefix and PyTorch's attention is the faster
 
@@ -47,7 +49,7 @@ def forward(model: Transformer, tokens: Tensor, at: slice) -> Tensor:
     future = torch.where(torch.arange(length)[:, None] > position, -torch.inf, 0.0)
     x, first = model.embed(tokens.flatten()[ends]) + model.positions(position), 0  # [N, D]
     for layer in range(config.layers):
-        block = model.blocks[layer % config.depth]
+        block = cast(Block, model.blocks[layer % config.depth])
         if layer == config.layers - 1:
             first = int(numbers[:, at].min())
         x = x[first:] + _attend(block.attention, block.attention_norm(x), first, seen, future)
