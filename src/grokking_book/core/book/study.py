@@ -145,11 +145,10 @@ class Study:
     def would_make(self) -> list[Job[Any, Any]]:
         """The jobs that the chapter would do."""
         needs = [] if self.given.alone else [name for name in self.needs if name not in self._replaced]
-        judges = {name: model.fresh_seeds() for name, model in self.models.items() if self.as_shipped and model.judges}
-        wanted = [pair for name in needs for pair in judges.get(name, ())]
+        judging = {name: model for name in needs if (model := self.models.get(name)) and model.judges}
+        wanted = [pair for model in judging.values() for pair in model.fresh_seeds()] if self.as_shipped else []
         if self.as_shipped or self.given.unjudged:  # a model that only judges then needs none of the usual seeds
-            only_judging = {name for name, model in self.models.items() if model.judges and not model.seeds}
-            needs = [name for name in needs if name not in only_judging]
+            needs = [name for name in needs if name not in judging or judging[name].seeds]
         wanted += [pair for name in needs for pair in self._wanted(name)]
         if self.given.run and not self._own_is_ready:
             wanted.insert(0, (self._own_config, "last"))
