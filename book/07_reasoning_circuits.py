@@ -64,6 +64,7 @@ study = reasoning.Study(
     "composition",
     "eight_blocks",
     "comparison",
+    "eight_block_comparison",
     "shared",
     "unshared",
     **parameters(globals()),
@@ -107,7 +108,7 @@ show(
 #
 # First $h$ moves to the position of $r_1$, where the lower blocks look up the [bridge](glossary.md#bridge). Then the bridge moves to $r_2$, where the upper blocks look up the answer. The grey band is the [split layer](glossary.md#split-layer), the last at which the state at $r_1$ still decides the answer. So the picture says two kinds of thing: what a state *holds*, and whether it is *used*. Each needs its own tool.
 #
-# **Before you start.** Read chapter 6, and [chapter 0](00_the_model.ipynb) for hooks. Allow an hour, exercises included. We follow one run, and the verdicts check three more, which for composition have the paper's eight blocks.
+# **Before you start.** Read chapter 6, and [chapter 0](00_the_model.ipynb) for hooks. Allow an hour, exercises included. We follow one run, and the verdicts check three more, which have the paper's eight blocks.
 #
 # ## What does a state hold? The logit lens
 #

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pydantic import Field, field_validator
 
 from ..core.book import experiments
-from ..core.book.experiments import Model, Series, listed
+from ..core.book.experiments import FRESH, Model, Series, listed
 from ..core.config import RunConfig
 from .recipes import (
     ADDITION,
@@ -27,8 +27,8 @@ TASK_COUNTS = (4, 8, 12, 16, 32, 128), (4, 36), (8, 16, 32, 64, 128, 256, 512)  
 DEPTH_COUNTS = (8, 32, 128), (4, 36), (8, 16, 32, 64, 128, 256, 512)
 ALPHAS = (0.3, 0.5, 0.7, 0.9), (0.4, 0.85), (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
 DEPTHS = (2, 4), (2, 4), (2, 4, 6)
-MODULI = (7, 11, 13), (5, 7, 11), (29, 37, 47)
-BOUNDARY_COUNTS = (8, 12, 16, 24), (4, 16), (64, 128, 192, 256, 384, 512)  # about where unseen tasks begin to be solved
+MODULI = (29, 37, 47), (5, 7, 11), (29, 37, 47)
+BOUNDARY_COUNTS = (4, 6, 8, 12), (4, 16), (64, 128, 192, 256, 384, 512)  # about where unseen tasks begin to be solved
 
 
 class Parameters(experiments.Parameters):
@@ -186,7 +186,7 @@ EXPERIMENTS: dict[str, Model | Series] = {
         label="no curriculum",
     ),
     "cell": Model(PHASE.set(depth=6), _BRIEF, _PAPER_CELL.set(depth=6)),
-    "shallow_cell": Model(PHASE, _BRIEF, _PAPER_CELL, keeps=("depth",)),
+    "shallow_cell": Model(PHASE.set(p=29), _BRIEF, _PAPER_CELL, keeps=("depth",)),
     "transient": Model(
         PHASE.set(depth=6, n_tasks=16, steps=4500, evaluations=30),
         _BRIEF.set(depth=4, n_tasks=12, steps=600),
@@ -196,7 +196,7 @@ EXPERIMENTS: dict[str, Model | Series] = {
     # Three seeds at the ends of the top row, and in a cell of each of the two rarer phases.
     "cell_grid": Series("cell", _grid, seeds=dict.fromkeys([(4, 0.9), (128, 0.9), (12, 0.9), (128, 0.3)], 3)),
     "depths": Series("cell", _depths, seeds={(depth, n): 3 for depth in (2, 4) for n in (8, 128)}),
-    "moduli": Series("shallow_cell", _moduli, seeds=3),
+    "moduli": Series("shallow_cell", _moduli, seeds=3, first_seed=FRESH),
     "deep_depths": Series("deep", _along("depth", 1, 2, 4), seeds=3),
     "plain_row": Series("plain", lambda cell, given: _row(cell, given.pick(*TASK_COUNTS))),
     "departures": Series("everyday", _departures),

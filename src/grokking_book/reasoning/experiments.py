@@ -58,6 +58,11 @@ def _unshared(base: RunConfig) -> RunConfig:
     return base.set(depth=base.model.layers, loops=1)
 
 
+def _eight_blocks(model: Model) -> Model:
+    """The paper's depth, on which its circuits are judged."""
+    return model.like(lambda base: base.set(depth=8), seeds=0, judges=3, ships="measurements", keeps=("depth",))
+
+
 _BRIEF = {"width": 32, "steps": 500, "batch": 128, "lr": 6e-3, "evaluations": 8}
 _TINY = _BRIEF | {"n_entities": 16, "n_relations": 8, "out_degree": 8, "phi": 4, "test_share": 0.1}
 _WORLD = ("phi", "n_entities")
@@ -90,9 +95,8 @@ _ONE_TOKEN = _COMPOSITION.like(lambda base: base, seeds=3, keeps=("phi",)).with_
 EXPERIMENTS: dict[str, Model | Series] = {
     "composition": _COMPOSITION,
     "comparison": _COMPARISON,
-    "eight_blocks": _COMPOSITION.like(
-        lambda base: base.set(depth=8), seeds=0, judges=3, ships="measurements", keeps=("depth",)
-    ),
+    "eight_blocks": _eight_blocks(_COMPOSITION),
+    "eight_block_comparison": _eight_blocks(_COMPARISON),
     "complex": Model(
         COMPLEX,
         COMPLEX.set(**_BRIEF, n_entities=60, n_attributes=2, n_values=5, phi=2),

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...core.analysis import correlation
-from ...core.book.claims import IN_VIEW, Finding, NotRun, claims_of
+from ...core.book.claims import Finding, NotRun, claims_of
 from ...core.book.criteria import Criterion, Measure
 from ...core.book.phrases import decimals, in_turn, number, percent, points, spread
 from ..language import summary
@@ -17,14 +17,13 @@ from ..language.study import LanguageStudy
 from ..language.summary import FAMILY_NAMES
 
 SMALL = (
-    "Models of 124 to 362 million parameters, where the paper's have 2 to 70 billion; 50 prompts a task, not 100; "
-    "sentences from a grammar, not the Penn Treebank. Each measure is a mean over the models."
+    "One model of 362 million parameters, where the paper's have 2 to 70 billion; sentences from a grammar, not the "
+    "Penn Treebank; and two examples where the paper has four, which would put decodability at its ceiling."
 )
 claim = claims_of(
     "09_concepts_in_language_models",
     departures=SMALL,
-    afterwards=IN_VIEW,
-    to_settle="Real sentences, which leave room below the ceiling, and a model that can do the bitwise tasks.",
+    to_settle="A model that can do the bitwise tasks, which takes over 1.7 billion parameters, and more prompts.",
 )
 Records = Sequence[Record]
 Interval = partial(Measure, sampled=True)
@@ -49,12 +48,10 @@ def _room(records: Records) -> Criterion:
     return Interval(f"the decodability of the tasks but Null {_name(records)}", values, decimals) < 0.95
 
 
-def _able(records: Records) -> list[Criterion]:
-    """A claim about accuracy needs a model that does the task. No lazy solver can name a word of a new sentence."""
-    if records[0].settings["family"] != "bitwise":
-        return []
-    lead = summary.mean_mark([one.marks() - summary.blind(one) for one in records])
-    return [Interval("the lead in exact match over a solver that never reads the question (bitwise)", lead, points) > 0]
+def _able(records: Records) -> Criterion:
+    """A claim about accuracy needs a model that does the task."""
+    lead = summary.mean_mark([one.marks() - summary.lazy(one) for one in records])
+    return Interval(f"the lead in exact match over a lazy solver {_name(records)}", lead, points) > 0
 
 
 def _told(study: LanguageStudy, value: Callable[[Record], Any], form: Any = decimals, of: Condition = "plain") -> str:
@@ -108,7 +105,6 @@ def shots(study: LanguageStudy) -> Finding:
     "Decodability peaks in the middle of the network.",
     topic="its peak inside the network",
     paper="At layer 15 of 32 for part of speech, and 13 for bitwise.",
-    to_settle="More prompts, or a model that can do the bitwise tasks.",
     section="Decodability, by layer and by shots",
 )
 def peak(study: LanguageStudy) -> Finding:
@@ -136,7 +132,7 @@ def peak(study: LanguageStudy) -> Finding:
 )
 def predicts(study: LanguageStudy) -> Finding:
     def criteria(own: Records) -> list[Criterion]:
-        r, fair = np.mean([summary.fit(one) for one in own], 0), (_room(own), *_able(own))
+        r, fair = np.mean([summary.fit(one) for one in own], 0), (_room(own), _able(own))
         return [
             (Interval(f"their correlation {_name(own)}", r, decimals) > 0).given(*fair),
             (Interval(f"its square {_name(own)}", r**2, decimals) >= 0.3).given(*fair),
@@ -166,9 +162,9 @@ def patching(study: LanguageStudy) -> Finding:
         )
         wider = Interval(f"that gap less the overlapping tasks' {_name(own)}", mine - null - (less - lesser), points)
         return [
-            (Interval(f"separable tasks' gain from their own mean {_name(own)}", mine, points) > 0).given(*_able(own)),
-            (Interval(f"their gain from Null's {_name(own)}", null, points) < 0).given(*_able(own)),
-            (wider > 0).given(_room(own), *_able(own)),
+            (Interval(f"separable tasks' gain from their own mean {_name(own)}", mine, points) > 0).given(_able(own)),
+            (Interval(f"their gain from Null's {_name(own)}", null, points) < 0).given(_able(own)),
+            (wider > 0).given(_room(own), _able(own)),
         ]
 
     def added(donor: str) -> str:
@@ -189,7 +185,6 @@ def patching(study: LanguageStudy) -> Finding:
     topic="their joint rise over pretraining",
     paper="So, and gradually, over OLMo-7B's checkpoints from 1,000 to 500,000 steps.",
     departures="The book has no checkpoints of a language model's pretraining.",
-    afterwards="",
     to_settle="Three checkpoints or more, as the chapter's parameter `checkpoints`.",
 )
 def pretraining(study: LanguageStudy) -> Finding:
@@ -219,7 +214,7 @@ def pretraining(study: LanguageStudy) -> Finding:
     topic="the advantage of tuning early layers",
     paper="By 36 points for part of speech and 24 for bitwise, with decodability up from 0.68 to 0.95 and 0.43 to "
     "0.85.",
-    departures="Only the smallest model is tuned, once, on 3,000 prompts where the paper has 10,000. "
+    departures="The model tuned is GPT-2, of 124 million parameters, once, on 3,000 prompts where the paper has 10,000. "
     f"As in the paper, decodability is read below the last third. {SMALL}",
     section="Can we make it clearer?",
 )
@@ -230,7 +225,7 @@ def tuning(study: LanguageStudy) -> Finding:
             f"the first third's lead over the last in exact match {_name(plain)}", _lead(early, late), points
         )
         return [
-            (lead > 0).given(*_able(early)),
+            (lead > 0).given(_able(early)),
             (Interval(f"the rise in decodability {_name(plain)}", rise, decimals) > 0).given(_room(plain)),
         ]
 
@@ -251,14 +246,14 @@ def tuning(study: LanguageStudy) -> Finding:
     topic="the gain from naming the task",
     paper="Decodability goes to 0.97 and 0.90, and accuracy rises by 9 and 31 points. The differing text may explain "
     "the first.",
-    departures=f"The one model that was tuned to follow instructions is left out. {SMALL}",
+    departures=f"The model was tuned to follow instructions, but the name is a plain first line. {SMALL}",
     section="Can we make it clearer?",
 )
 def naming(study: LanguageStudy) -> Finding:
     def criteria(plain: Records, named: Records) -> list[Criterion]:
         rise = _share(named, Record.decodability) - _share(plain, Record.decodability)
         return [
-            (Interval(f"the gain in exact match {_name(plain)}", _lead(named, plain), points) > 0).given(*_able(named)),
+            (Interval(f"the gain in exact match {_name(plain)}", _lead(named, plain), points) > 0).given(_able(named)),
             (Interval(f"the rise in decodability {_name(plain)}", rise, decimals) > 0).given(_room(plain)),
         ]
 

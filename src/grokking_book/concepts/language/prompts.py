@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from statistics import median_low
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,6 +45,21 @@ class Prompt:
     def solved(self) -> str:
         """Every example, with its answer."""
         return f"{self.text(len(self.examples) - 1)} {self.examples[-1].answer}\n"
+
+    def lazy_answer(self, shots: int) -> str:
+        """The best answer that we know of a solver with no idea of the rule.
+
+        For bits, five of whichever the examples' answers hold more of. For words, the query's first that was an
+        answer before, or else the one in the answers' median place.
+        """
+        shown = self.examples[:shots]
+        answers = [one.answer for one in shown]
+        if self.family == "bitwise":
+            return max("01", key="".join(answers).count) * BITS
+        words = self.examples[shots].question.split()
+        place = median_low(f" {question} ".partition(f" {answer} ")[0].count(" ") for question, answer in shown)
+        again = (word for word in words if word.lower() in map(str.lower, answers))
+        return next(again, words[min(place, len(words) - 1)])
 
     def named(self) -> "Prompt":
         """The same prompt under a line that says what the task is."""

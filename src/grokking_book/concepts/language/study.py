@@ -9,7 +9,7 @@ from pydantic import ConfigDict, Field, field_validator
 
 from ...core.book import experiments, study
 from ...core.book.claims import NotRun
-from ...core.book.experiments import Model, Series, listed
+from ...core.book.experiments import FRESH, Model, Series, listed
 from ...core.store.jobs import Job
 from ...errors import InputError
 from ..experiments import Study
@@ -18,7 +18,6 @@ from .experiment import Condition, Experiment, Family
 from .records import Record, estimate_seconds
 
 SMOL, INSTRUCT, GPT2 = "HuggingFaceTB/SmolLM2-135M", "HuggingFaceTB/SmolLM2-360M-Instruct", "openai-community/gpt2"
-FIRST_SEED = 3  # of the book's prompts. The criteria of C10 and C12 were settled with those of seed 0 in view.
 
 
 class LanguageParameters(experiments.Parameters):
@@ -48,28 +47,31 @@ class LanguageParameters(experiments.Parameters):
         return ("pos", "bitwise") if self.family == "both" else (self.family,)
 
     def names(self, condition: Condition) -> tuple[str, ...]:
-        """The models that a condition covers. The dearer the condition, the fewer and the smaller."""
-        book = {"plain": (SMOL, INSTRUCT, GPT2), "named": (SMOL, GPT2)}.get(condition, (GPT2,))
+        """The models that a condition covers. Tuning is dear, so the book tunes a smaller one."""
+        book = (INSTRUCT if condition in ("plain", "named") else GPT2,)
         return (self.model,) if self.model else self.pick(book, (SMOL,), ("meta-llama/Llama-3.1-8B",))
 
     def experiment(self, base: Experiment, model: str, family: Family, condition: Condition) -> Experiment:
         """One measurement of the chapter's."""
-        seed = self.seed + (0 if self.tasks else FIRST_SEED)
+        seed = self.seed + (0 if self.tasks else FRESH)
         return base.set(model=model, family=family, condition=condition, seed=seed)
 
 
-def _models(condition: Condition, base: Experiment, given: LanguageParameters) -> dict[tuple[str, str], Experiment]:
+def _models(condition: Condition, base: Experiment, given: LanguageParameters) -> dict[tuple[str, ...], Experiment]:
+    """Each is compared with the same model as it comes."""
     return {
-        (family, name): given.experiment(base, name, family, condition)
+        (family, name, how): given.experiment(base, name, family, how)
         for family in given.families
         for name in given.names(condition)
+        for how in ("plain", condition)
     }
 
 
 LANGUAGE_EXPERIMENTS: dict[str, Model | Series] = {
     "bitwise": Model(BITWISE, BITWISE.set(width=32, depth=2, steps=300, evaluations=6, eval_size=30), BITWISE, seeds=3),
     "pretrained": Model(
-        Experiment(vocabulary="ambiguous", steps=500, lr=3e-3),  # 3,000 prompts, at the best rate for either third
+        # Two examples leave room below the ceiling. Tuning has 3,000 prompts, at the best rate for either third.
+        Experiment(vocabulary="ambiguous", shots=(1, 2, 4), n_prompts=100, steps=500, lr=3e-3),
         Experiment(vocabulary="ambiguous", shots=(1, 2), n_prompts=8, steps=3),
         Experiment(vocabulary="ambiguous", n_prompts=100, steps=1700, lr=2e-4),  # 10,000 prompts of tuning
         seeds=0,
@@ -89,7 +91,7 @@ class LanguageStudy(study.Study):
         super().__init__("bitwise", train=train, **parameters)
         given = self.given
         self.names, self.families = given.names("plain"), given.families
-        if given.revision and len(self.names) > 1:
+        if given.revision and self.names != given.names("early"):
             raise InputError(f"revision={given.revision!r} needs the model that it belongs to. Set `model` too.")
         if given.tasks and given.family != "both":
             raise InputError(f"tasks={given.tasks!r} takes the place of family={given.family!r}. Set only one.")
@@ -137,12 +139,7 @@ class LanguageStudy(study.Study):
         }
 
     def would_make(self) -> list[Job[Any, Any]]:
-        wanted = [
-            self.given.experiment(self.base, name, family, condition)
-            for condition in self.conditions
-            for family in self.families
-            for name in self.models_for(condition)
-        ]
+        wanted = [one for condition in self.conditions for one in _models(condition, self.base, self.given).values()]
         wanted += [one for family in self.families for one in self._checkpoints(family)]
         return self._missing((Job.of(one), "metrics") for one in wanted) + super().would_make()
 

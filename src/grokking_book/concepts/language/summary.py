@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...core.analysis import correlation
-from ..operators import BITS
 from .records import Record
 from .tuning import third
 
@@ -35,15 +34,11 @@ def mean_share(shares: Sequence[np.ndarray], prompts: int) -> np.ndarray:
     return np.append(mean.mean(), drawn.mean(1) / prompts)
 
 
-def blind(record: Record) -> np.ndarray:
-    """Marks [prompts, tasks] for a solver of the bitwise tasks that never reads a question.
-
-    It answers with five of whichever bit the examples' answers hold more of.
-    """
-    shots, marks = record.config.main_shots, []
-    for prompt in record.config.prompts(record.settings["n_prompts"], shots):
-        shown = "".join(one.answer for one in prompt.examples[:shots])
-        marks.append(prompt.examples[shots].answer == max("01", key=shown.count) * BITS)
+def lazy(record: Record) -> np.ndarray:
+    """Marks [prompts, tasks] for `Prompt.lazy_answer`, on a record's own prompts."""
+    shots = record.config.main_shots
+    prompts = record.config.prompts(record.settings["n_prompts"], shots)
+    marks = [prompt.lazy_answer(shots) == prompt.examples[shots].answer for prompt in prompts]
     return np.reshape(marks, (-1, len(record.tasks)))[:, :-1].astype(float)
 
 

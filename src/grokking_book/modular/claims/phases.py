@@ -150,14 +150,17 @@ def trade_off(study: Study) -> Finding:
     "A larger modulus needs more training tasks.",
     topic="the need for more tasks at a larger modulus",
     paper="Shown for p = 29, 37 and 47, with no thresholds in the text.",
-    departures=f"Two blocks of one size and one budget for every modulus. {MATCHABLE} {SMALL}",
-    to_settle="Moduli from the paper's 29 up, on a grid of task counts that brackets each boundary.",
+    departures=f"Two blocks of one size and one budget for every modulus. {MATCHABLE} The curriculum spares "
+    f"them a plateau, which may be what grows with p. {SMALL}",
+    afterwards="",
+    to_settle="Runs with no curriculum that are long enough to memorise, as at the paper's scale.",
     section="What else moves the boundary?",
 )
 def larger_modulus(study: Study) -> Finding:
     lines = rows(study.series("moduli"))
     needed = np.array([_least_tasks(line) for line in lines.values()])
     fewest, most = np.stack([_ends(line, UNSEEN) for line in lines.values()], 1)
+    known = np.array([_ends(line, "id_train/last_shot")[0] for line in lines.values()])
     told = in_turn(f"{spread(counts, number)} at p = {p}" for p, counts in zip(lines, needed, strict=True))
     return Finding(
         [
@@ -166,11 +169,11 @@ def larger_modulus(study: Study) -> Finding:
         ],
         [Measure("the least such ratio from one p to the next", (needed[1:] / needed[:-1]).min(0), decimals) > 1],
         [
-            Measure("the largest modulus", np.full(len(needed[0]), max(lines)), number) >= 29,  # the paper's least
+            Measure("the worst accuracy on all training queries with the fewest tasks", known.min(0)) >= THRESHOLD,
             Measure("the best accuracy on unseen tasks with the fewest tasks", fewest.max(0)) < THRESHOLD,
             Measure("the worst with the most", most.min(0)) >= THRESHOLD,
         ],
-        "The last two preconditions show that the grid holds the boundary at every p.",
+        "The preconditions show that at every p the grid runs from a memoriser to a model that generalises.",
         f"Reaching 75% on unseen tasks takes {told}.",
         runs_in(*lines.values()),
     )

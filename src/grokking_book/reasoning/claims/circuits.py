@@ -8,26 +8,26 @@ from ...core.book.claims import Finding, claims_of
 from ...core.book.criteria import Measure
 from ...core.book.phrases import decimals, number, spread
 from ...core.store.run import Run
-from ..curves import MATTERS, WHOLLY, by_layer, leak, measured, milestones, split_layer
+from ..curves import WHOLLY, by_layer, leak, measured, milestones, split_layer
 from ..experiments import Study
 from .common import ORDER, SMALL, generalise
 
 DEPARTURES = (
-    "Eight blocks, as in the paper. For its layer 5 we take each run's last layer at which the state at r1 decides "
-    f"{WHOLLY:.0%} of the training answers. {SMALL}"
+    "Eight blocks, as in the paper. For its layer 5 we take each run's last layer at which the state at r1, or e1, "
+    f"decides {WHOLLY:.0%} of the training answers. {SMALL}"
 )
 HIGH, LOW, GROWTH = 0.8, 0.25, 0.1
 claim = claims_of("07_reasoning_circuits", departures=DEPARTURES)
 _measured = partial(measured, level=WHOLLY)
 
 
-def _split(runs: list[Run], level: float) -> str:
-    layers = spread([split_layer(run, level) for run in runs], number)
+def _split(runs: list[Run]) -> str:
+    layers = spread([split_layer(run, WHOLLY) for run in runs], number)
     return f"We read layer {layers} of {runs[0].config.model.layers}."
 
 
-def _grows(runs: list[Run], metric: str, name: str, level: float) -> Measure:
-    _, fitted, last = milestones(runs, metric, level)
+def _grows(runs: list[Run], metric: str, name: str) -> Measure:
+    _, fitted, last = milestones(runs, metric, WHOLLY)
     return Measure(f"the growth of {name}, from fitting to the end", last - fitted, decimals)
 
 
@@ -54,7 +54,7 @@ def sequential(study: Study) -> Finding:
         ],
         [generalise(runs)],
         f"Untrained, the bridge's MRR is {spread(milestones(runs, 'lens/bridge', WHOLLY)[0], decimals)}.",
-        _split(runs, WHOLLY),
+        _split(runs),
         runs,
     )
 
@@ -70,14 +70,14 @@ def formation(study: Study) -> Finding:
     runs = study.judges("eight_blocks")
     bridge = milestones(runs, "lens/bridge", WHOLLY)
     return Finding(
-        [_grows(runs, "strength/r1", "the causal strength at r1", WHOLLY) >= GROWTH],
+        [_grows(runs, "strength/r1", "the causal strength at r1") >= GROWTH],
         [
-            _grows(runs, "lens/r2", "the MRR of r2", WHOLLY) >= GROWTH,
+            _grows(runs, "lens/r2", "the MRR of r2") >= GROWTH,
             Measure("the lower of the bridge's MRRs at those two times", bridge[1:].min(0), decimals) >= HIGH,
         ],
         [generalise(runs)],
         f"Untrained, the bridge's MRR is {spread(bridge[0], decimals)}.",
-        _split(runs, WHOLLY),
+        _split(runs),
         runs,
     )
 
@@ -104,7 +104,7 @@ def ood_failure(study: Study) -> Finding:
         [Measure("the MRR of r2 on OOD queries, as a share of that on ID ones", ood[1] / known[1]) >= HIGH],
         [generalise(runs), Measure("accuracy with the same patch, when the second fact is ID", both) >= 0.5],
         f"On ID queries the bridge's MRR is {spread(known[0], decimals)}.",
-        f"With an OOD bridge patched in and an ID second fact, accuracy is {spread(first)}. {_split(runs, WHOLLY)}",
+        f"With an OOD bridge patched in and an ID second fact, accuracy is {spread(first)}. {_split(runs)}",
         runs,
     )
 
@@ -115,26 +115,27 @@ def ood_failure(study: Study) -> Finding:
     topic="the parallel circuit of comparison",
     paper="At layer 5 the states at e1 and e2 hold the two values, the second whatever e1 is. The strength at e1 and "
     "the values' MRR grow. The state at a holds the labels.",
-    departures=f"{ORDER} Four blocks, where the paper has eight, read at each run's split layer. {SMALL}",
+    departures=f"{ORDER} {DEPARTURES}",
     section="Comparison needs no second copy",
 )
 def parallel(study: Study) -> Finding:
-    runs = study.judges("comparison")
-    first, second = (measured(runs, "lens", "id_test", value) for value in ("v1", "v2"))
+    runs = study.judges("eight_block_comparison")
+    first, second = (_measured(runs, "lens", "id_test", value) for value in ("v1", "v2"))
     labels = [by_layer(run, "lens/labels")[-1, 1:-1].max() for run in runs]
     return Finding(
         [
             Measure("the first value's MRR at e1, on the ID test", first, decimals) >= HIGH,
-            Measure("the share of answers that e1 changes by way of the state at e2", leak(runs, ["e1"], "e2")) < LOW,
+            Measure("the share of answers that e1 changes by way of the state at e2", leak(runs, ["e1"], "e2", WHOLLY))
+            < LOW,
         ],
         [
             Measure("the second value's MRR at e2", second, decimals) >= HIGH,
-            _grows(runs, "strength/e1", "the causal strength at e1", MATTERS) >= GROWTH,
-            _grows(runs, "lens/v1", "the first value's MRR", MATTERS) >= GROWTH,
+            _grows(runs, "strength/e1", "the causal strength at e1") >= GROWTH,
+            _grows(runs, "lens/v1", "the first value's MRR") >= GROWTH,
         ],
         [generalise(runs)],
-        f"Untrained, the first value's MRR is {spread(milestones(runs, 'lens/v1')[0], decimals)}.",
-        f"{_split(runs, MATTERS)} The labels' best Recall@3 at a is {spread(np.array(labels), decimals)}. "
+        f"Untrained, the first value's MRR is {spread(milestones(runs, 'lens/v1', WHOLLY)[0], decimals)}.",
+        f"{_split(runs)} The labels' best Recall@3 at a is {spread(np.array(labels), decimals)}. "
         "It is not scored, since our atomic facts begin with the same word, and give that state another job.",
         runs,
     )
