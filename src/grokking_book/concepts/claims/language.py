@@ -214,7 +214,7 @@ def pretraining(study: LanguageStudy) -> Finding:
     topic="the advantage of tuning early layers",
     paper="By 36 points for part of speech and 24 for bitwise, with decodability up from 0.68 to 0.95 and 0.43 to "
     "0.85.",
-    departures="The model tuned is GPT-2, of 124 million parameters, once, on 3,000 prompts where the paper has 10,000. "
+    departures="We tune GPT-2, of 124 million parameters, once, on 3,000 prompts where the paper has 10,000. "
     f"As in the paper, decodability is read below the last third. {SMALL}",
     section="Can we make it clearer?",
 )
