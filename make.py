@@ -7,6 +7,7 @@ import os
 import shutil
 import subprocess
 import sys
+import zlib
 from pathlib import Path
 
 VENV = Path(__file__).absolute().with_name(".venv")
@@ -102,7 +103,7 @@ def test_gpu_offline(*steps: str) -> None:
     """test-gpu with no network: it uses this Python's own PyTorch, and the packages in .whl."""
     if not (carried := sorted(WHEELS.glob("*.whl"))):
         sys.exit("There is nothing in .whl. Run `python make.py wheels` where there is a network, and bring it along.")
-    site = (BUILD / "carried").absolute()
+    site = (BUILD / f"carried-{zlib.crc32(str(carried).encode())}").absolute()  # other wheels get another folder
     if not site.exists():
         run(sys.executable, "-m", "pip", "install", "--quiet", "--no-index", "--no-deps", "--target", site, *carried)
     places = {"PYTHONPATH": f"{Path('src').absolute()}{os.pathsep}{site}", "JUPYTER_PATH": str(site / "share/jupyter")}

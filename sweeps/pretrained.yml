@@ -1,9 +1,11 @@
-# Two of chapter 9's models on both families of tasks, as they come and with the task named. These records ship.
+# Chapter 9's model on both families of tasks, as it comes and with the task named. These records ship.
 recipe: pretrained
 set:
+  model: HuggingFaceTB/SmolLM2-360M-Instruct
   vocabulary: ambiguous
-  seed: 3
+  shots: [1, 2, 4]
+  n_prompts: 100
+  seed: 10
 grid:
-  model: [HuggingFaceTB/SmolLM2-135M, openai-community/gpt2]
   family: [pos, bitwise]
   condition: [plain, named]

@@ -106,7 +106,7 @@ def test_a_key_names_a_run_as_its_folder_does(call, tiny):
 
 def test_a_records_key_can_be_shown_but_not_asked_to_predict(call):
     key = concepts.LanguageStudy().base.key
-    assert json.loads(call("show --json", key)[1])["model"] == "HuggingFaceTB/SmolLM2-135M"
+    assert json.loads(call("show --json", key)[1])["model"] == "HuggingFaceTB/SmolLM2-360M-Instruct"
     assert call("predict", key)[0] == call("train", key)[0] == 2
 
 

@@ -83,7 +83,7 @@ def test_a_judge_tells_each_effect_from_its_reverse(name):
 
 def test_a_measure_at_its_ceiling_and_a_model_that_cannot_do_the_task_settle_nothing():
     assert verdict("C11", family="pos", floor=0.9) == "inconclusive"
-    assert verdict("C12", family="bitwise", skill=0.05) == "inconclusive"
+    assert {verdict("C12", family=family, skill=0) for family in ("pos", "bitwise")} == {"inconclusive"}
 
 
 def test_pretraining_is_judged_only_on_three_checkpoints():

@@ -106,6 +106,21 @@ def test_more_prompts_or_shots_extend_fewer(family):
     assert [prompt.text(2) for prompt in few] == [prompt.text(2) for prompt in many[:7]]
 
 
+@pytest.mark.parametrize(
+    ("family", "shown", "query", "lazy"),
+    [
+        ("bitwise", [("", "11100"), ("", "01101")], "", "11111"),
+        ("bitwise", [("", "11100"), ("", "00101")], "", "00000"),
+        ("pos", [("so She ran", "She"), ("it fell", "it")], "all that she saw", "she"),
+        ("pos", [("a cat at home", "at"), ("we sat here by day", "by")], "they ran to me", "to"),
+        ("pos", [("a cat at home", "home")], "they ran", "ran"),
+    ],
+)
+def test_the_lazy_solver_goes_by_the_earlier_answers_and_never_by_the_querys(family, shown, query, lazy):
+    examples = tuple(prompts.Example(*one) for one in [*shown, (query, "hidden")])
+    assert prompts.Prompt(family, "any", examples).lazy_answer(len(shown)) == lazy
+
+
 def test_the_small_model_learns_only_answers_and_never_a_test_question():
     task = concepts.BitwiseConfig().build()
     batch = task.batch(200, 0, torch.Generator().manual_seed(0))

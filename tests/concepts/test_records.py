@@ -20,6 +20,7 @@ from grokking_book.concepts.language import loading, measuring, records, summary
 from grokking_book.concepts.language.loading import load
 from grokking_book.concepts.language.reader import Reader
 from grokking_book.concepts.language.records import Measuring, find_record
+from grokking_book.concepts.language.study import GPT2
 from grokking_book.core import InputError
 from grokking_book.core.store.jobs import with_key
 from grokking_book.errors import notice
@@ -62,7 +63,7 @@ def test_an_interval_over_prompts_has_the_binomial_spread():
 
 @pytest.mark.parametrize("family", ["pos", "bitwise"])
 def test_the_real_model_gives_a_slice_of_its_shipped_record(family):
-    experiment = BOOK.set(family=family)
+    experiment = BOOK.set(family=family, model=GPT2)
     record = find_record(experiment)
     model, tokenizer, commit = load(experiment.model, None, torch.device("cpu"))
     assert commit == record.values["commit"]
@@ -76,7 +77,7 @@ def test_the_real_model_gives_a_slice_of_its_shipped_record(family):
 
 @pytest.mark.slow
 def test_the_real_model_gives_a_whole_shipped_record():
-    experiment = BOOK.set(condition="named")
+    experiment = BOOK.set(model=GPT2)
     shipped, again = find_record(experiment), get_record(experiment, fresh=True)
     assert again.by_layer()[1:] == pytest.approx(shipped.by_layer()[1:], abs=0.01)
     assert again.accuracy() == pytest.approx(shipped.accuracy(), abs=0.021)
@@ -139,7 +140,7 @@ def from_an_earlier_release(folder, runs_folder, without=None, **settings):
     small = {"model": str(folder), "condition": "named", "shots": [1], "n_prompts": 11}
     experiment = Experiment.parse(small | settings)
     values = find_record(BOOK.set(condition="named")).values | {"experiment": experiment.to_dict(), "commit": None}
-    values["shots"] = {"1": values["shots"]["4"] | {"said": ["cat"] * 350}}
+    values["shots"] = {"1": values["shots"]["2"] | {"said": ["cat"] * 700}}
     values["shots"]["1"].pop(without, None)
     values.pop("method", None)
     if experiment.tasks:
@@ -226,7 +227,7 @@ def test_an_earlier_record_of_what_is_now_refused_is_not_served(save_toy, runs_f
 
 def test_a_missing_extra_says_what_to_install(monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
-    assert find_record(BOOK).layers == 30
+    assert find_record(BOOK).layers == 32
     with pytest.raises(InputError, match="pip install transformers peft"):
         get_record(Experiment(seed=1))
 

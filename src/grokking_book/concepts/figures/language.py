@@ -18,12 +18,10 @@ from .common import MARKERS, colour, decodability_axis, scatter
 Records = Mapping[str, Sequence[Record]]
 
 
-def _panels(
-    records: Records, height: float = 2.3, sharey: bool | str = True
-) -> tuple[Figure, list[tuple[Axes, tuple[str, Record]]]]:
-    """A row for each family and a column for each model, as (axes, (family, record))."""
-    rows = [[(f"{short_name(one)}\n{FAMILY_NAMES[name]}", (name, one)) for one in own] for name, own in records.items()]
-    figure, panels = titled(*rows, height=0.7 + height * len(records), sharey=sharey)
+def _panels(records: Records, height: float = 2.6) -> tuple[Figure, list[tuple[Axes, tuple[str, Record]]]]:
+    """A row for each model and a column for each family, as (axes, (family, record))."""
+    columns = [[(f"{short_name(one)}\n{FAMILY_NAMES[name]}", (name, one)) for one in records[name]] for name in records]
+    figure, panels = titled(*zip(*columns, strict=True), height=0.7 + height * len(columns[0]))
     for axes, _ in panels:
         axes.title.set_parse_math(False)  # a model's name is the reader's
     return figure, panels
@@ -70,7 +68,7 @@ def by_layer(records: Records) -> Figure:
 
 @picture("Accuracy against decodability for each model and family, with a point for each task and number of shots.")
 def against_accuracy(records: Records) -> Figure:
-    figure, panels = _panels(records, 2.5, sharey="row")
+    figure, panels = _panels(records, 3.2)
     for axes, (family, record) in panels:
         x, y = summary.points(record)
         for index, task in enumerate(record.tasks[:-1]):
@@ -81,14 +79,13 @@ def against_accuracy(records: Records) -> Figure:
         accuracy_axis(axes, None, "exact match")
         axes.set(xlim=(-0.04, 1.04), ylim=(-0.04, 1.12), xlabel="decodability")
         if record is records[family][-1]:
-            spacing = {"ncols": 1 + len(record.tasks) // 12, "handletextpad": 0.3, "handlelength": 1}
-            _task_legend(axes, loc="center left", bbox_to_anchor=(1, 0.5), **spacing)
+            _task_legend(axes, loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=3, handletextpad=0)
     return figure
 
 
 @picture("For each model and family, bars of the accuracy gained by planting a task's own vector or Null's.")
 def planting(records: Records) -> Figure:
-    figure, panels = _panels(records, 2.1)
+    figure, panels = _panels(records, 2.4)
     for axes, (_, record) in panels:
         for donor, offset, shade, label in (("own", -0.2, BLUE, "its own"), ("Null", 0.2, RED, "Null's")):
             gains = [100 * half.mean() for half in summary.patch_gains(record, f"replace {donor}")]
