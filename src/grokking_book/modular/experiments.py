@@ -11,6 +11,7 @@ from ..core.config import RunConfig
 from .recipes import (
     ADDITION,
     CIRCLES,
+    CURRICULUM,
     MODULAR,
     P29,
     PAPER,
@@ -188,9 +189,11 @@ EXPERIMENTS: dict[str, Model | Series] = {
     "cell": Model(PHASE.set(depth=6), _BRIEF, _PAPER_CELL.set(depth=6)),
     "shallow_cell": Model(PHASE.set(p=29), _BRIEF, _PAPER_CELL, keeps=("depth",)),
     "transient": Model(
-        PHASE.set(depth=6, n_tasks=16, steps=4500, evaluations=30),
+        PLAIN.set(depth=6, n_tasks=30, alpha=0.6, steps=6000, evaluations=30, curriculum=CURRICULUM[:2]),
         _BRIEF.set(depth=4, n_tasks=12, steps=600),
         _PAPER_CELL.set(depth=6, n_tasks=256),
+        seeds=0,
+        judges=3,
         keeps=("depth", "n_tasks"),
     ),
     # Three seeds at the ends of the top row, and in a cell of each of the two rarer phases.

@@ -93,7 +93,9 @@ def least_depth(study: Study) -> Finding:
     "In a deep model o.o.d. accuracy rises and then decays, so training must be stopped early.",
     topic="the transience of o.o.d. accuracy",
     paper="Shown at depth 6, with a task count near the transition.",
-    departures=f"p = 13. {MATCHABLE} Its inputs are seen ones. {SMALL}",
+    departures=f"p = 7, and a brief curriculum that teaches only multiplication. {MATCHABLE} Its inputs are seen ones. "
+    f"{SMALL}",
+    afterwards="",
     to_settle="A setting in which six blocks find the general rule unaided and then memorise, on three seeds.",
     section="Learning the rule, and losing it",
 )
