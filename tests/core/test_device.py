@@ -280,3 +280,15 @@ class TestOnAGpu:
         finally:
             torch.cuda.set_sync_debug_mode("default")
         assert torch.stack(reports).isfinite().all()
+
+
+@pytest.mark.parametrize("chosen", ["highest", "high"])
+def test_quick_products_keep_all_of_float32_and_leave_pytorchs_setting_as_it_was(chosen, request):
+    request.addfinalizer(lambda: torch.set_float32_matmul_precision("highest"))
+    torch.set_float32_matmul_precision(chosen)
+    a, b = torch.randn(2, 3, 200, 200, generator=torch.Generator().manual_seed(0))
+    with device.quick_float32(CPU):
+        single, batched = a[0] @ b[0], a @ b
+    exact = a.double() @ b.double()
+    assert max((single - exact[0]).abs().max(), (batched - exact).abs().max()) < 1e-3  # bfloat16 errs by 0.1
+    assert torch.get_float32_matmul_precision() == chosen

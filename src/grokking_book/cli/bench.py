@@ -13,7 +13,7 @@ import torch
 
 from ..core.config import RunConfig, is_own
 from ..core.machine.cost import matmul_rate, model_flops, optimizer_flops, sizes, wait_for
-from ..core.machine.device import choose_device, hardware_name
+from ..core.machine.device import choose_device, hardware_name, quick_float32
 from ..core.machine.learner import Learner
 from ..errors import InputError
 from ..lookup import config_of
@@ -39,7 +39,12 @@ def _ours(config: RunConfig, device: torch.device) -> tuple[Learner, Step]:
     """The real training loop, past any curriculum and with no end in sight."""
     learner = Learner(config.set(steps=10**8), device)
     learner.state.stage, steps = learner.task.stages, iter(learner)
-    return learner, lambda number: next(steps)
+
+    def step(number: int) -> None:
+        with quick_float32(device):
+            next(steps)
+
+    return learner, step
 
 
 def _peer(config: RunConfig, device: torch.device, precision: torch.dtype) -> Step:

@@ -6,6 +6,8 @@ import platform
 import re
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -76,6 +78,32 @@ def choose_precision(device: torch.device, width: int) -> torch.dtype:
         return torch.bfloat16 if major >= 8 else torch.float16 if major == 7 else torch.float32
     native = device.type == "cpu" and width >= CPU_BFLOAT16_WIDTH and re.search("(amx|avx512)_bf16", _cpu_info())
     return torch.bfloat16 if native else torch.float32
+
+
+@contextmanager
+def _through_onednn() -> Iterator[None]:
+    """PyTorch gives float32 products to oneDNN only along with leave to round them to bfloat16."""
+    torch.set_float32_matmul_precision("medium")
+    try:
+        yield
+    finally:
+        torch.set_float32_matmul_precision("highest")
+
+
+@cache
+def _onednn_is_quicker_and_exact() -> bool:
+    if not re.search("AuthenticAMD.*avx512_bf16", _cpu_info(), re.DOTALL):
+        return False
+    fine = torch.full((256, 256), 1 + 2**-20, dtype=torch.float32)  # which bfloat16 would round to 1
+    with _through_onednn():
+        return torch.equal(fine @ torch.eye(256, dtype=torch.float32), fine)
+
+
+def quick_float32(device: torch.device) -> AbstractContextManager[None]:
+    """On AMD processors with AVX-512, oneDNN's float32 products can be over twice as fast as PyTorch's usual ones."""
+    backends: Any = torch.backends
+    usual = {backends.cuda.matmul.fp32_precision, backends.mkldnn.matmul.fp32_precision} <= {"none", "ieee"}
+    return _through_onednn() if usual and device.type == "cpu" and _onednn_is_quicker_and_exact() else nullcontext()
 
 
 def should_compile() -> bool:

@@ -14,7 +14,7 @@ import torch
 from ... import papers
 from .. import store
 from ..config import JobConfig
-from ..machine.device import choose_device
+from ..machine.device import choose_device, quick_float32
 from . import Keep, user_runs
 from .locks import lock
 from .run import Run
@@ -117,7 +117,8 @@ class Job(ABC, Generic[Config, Result]):
         with lock(path):
             if not fresh and (result := self.find(needs)):  # made while this process waited
                 return result
-            with torch.inference_mode(False), torch.enable_grad():  # many notebooks turn gradients off
+            # Many notebooks turn gradients off.
+            with torch.inference_mode(False), torch.enable_grad(), quick_float32(where):
                 self.make(path, where, fresh)
             return self.open(path)
 
