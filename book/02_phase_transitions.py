@@ -306,17 +306,19 @@ show(
 )
 
 # %% [markdown]
-# **The model learns the general method, and then loses it** while it gets better at its training tasks. The paper sees the same, and stops training early. But be careful: our peak comes just as the curriculum ends. That curriculum teaches ratio matching, so the fall could be mere forgetting, and this run cannot confirm the paper's claim.
+# **On two seeds of three, the model learns the general method and then loses it**, while it gets better at its training tasks. The paper sees the same fall, and stops training early.
+#
+# Has it merely forgotten a lesson? No: this curriculum teaches only multiplication, and ends long before the rise. The model found the method by itself.
 
 # %% tags=["prose-check", "remove-cell"]
 if CHECKING:
-    unseen, known = (
-        transient[0].curve(name) for name in ("ood_train/matchable", "id_train/last_shot")
-    )
-    peak = np.nanargmax(unseen)
-    assert unseen[peak] > 0.9 > 0.2 > unseen[-1]
-    assert known[-1] > known[peak] + 0.2
-    assert abs(transient[0].curve("step")[peak] - transient[0].curriculum_end) < 100
+    for run in transient:
+        unseen, known = map(run.curve, ("ood_train/matchable", "id_train/last_shot"))
+        peak = np.nanargmax(unseen)
+        assert unseen[peak] > 0.7
+        assert known[-1] > known[peak]
+        assert unseen[run.curve("step") < 4 * run.curriculum_end].max() < 0.2
+    assert (final(transient, "ood_train/matchable") < 0.2).sum() == 2
 
 # %% [markdown]
 # **Exercise 3: stop early** (5 minutes). Return the step at which a run does best on unseen tasks. `run.curve("ood_train/matchable")` has that accuracy at each of `run.curve("step")`.

@@ -194,7 +194,7 @@ EXPERIMENTS: dict[str, Model | Series] = {
         _PAPER_CELL.set(depth=6, n_tasks=256),
         seeds=0,
         judges=3,
-        keeps=("depth", "n_tasks"),
+        keeps=("p", "depth", "n_tasks"),
     ),
     # Three seeds at the ends of the top row, and in a cell of each of the two rarer phases.
     "cell_grid": Series("cell", _grid, seeds=dict.fromkeys([(4, 0.9), (128, 0.9), (12, 0.9), (128, 0.3)], 3)),

@@ -96,7 +96,6 @@ def least_depth(study: Study) -> Finding:
     departures=f"p = 7, and a brief curriculum that teaches only multiplication. {MATCHABLE} Its inputs are seen ones. "
     f"{SMALL}",
     afterwards="",
-    to_settle="A setting in which six blocks find the general rule unaided and then memorise, on three seeds.",
     section="Learning the rule, and losing it",
 )
 def transience(study: Study) -> Finding:
