@@ -178,6 +178,7 @@ def predict(
     """Answer prompts with a modular model, or with one of your own task."""
     from ..core.config import RunConfig, is_own
     from ..core.machine.cost import sizes
+    from ..core.machine.device import quick_float32
     from ..core.model import Transformer
     from ..core.store.files import decode, read_text
     from ..core.store.own import UnimportedConfig
@@ -205,7 +206,9 @@ def predict(
             raise InputError(f"{name} reads vectors, and predict needs a task that reads tokens.")
         text = decode(sys.stdin.buffer.read(), "The input") if file in (None, Path("-")) else read_text(file)
         prompts = read_prompts(text, shape, examples=is_modular)
-        answers = answer(model or train_if_short(name, config).model(), prompts)
+        model = model or train_if_short(name, config).model()
+        with quick_float32(model.device):
+            answers = answer(model, prompts)
     report(
         answers,
         as_json,

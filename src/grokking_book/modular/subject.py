@@ -40,7 +40,7 @@ class Subject:
 
     def __post_init__(self) -> None:
         task = self.run.task if self.run else None
-        if task and not (isinstance(task, ModularTask) and task.follows_the_rule()):
+        if task and type(task) is not ModularTask and not (isinstance(task, ModularTask) and task.follows_the_rule()):
             raise InputError(
                 f"This run's task ({type(task).__name__}) does not train on the rule of a ModularConfig, so Subject "
                 "cannot measure it. For another rule, subclass ModularConfig with a `rule` method."
@@ -62,8 +62,8 @@ class Subject:
 
     def measure(self, name: str) -> Any:
         """A named analysis, as JSON values: the run's stored result, else taken now."""
-        analyses = measurements_for(self.data)
-        if name not in analyses:
+        stored = self.run and self.run.measurement_path(name, self.step).exists()  # which spares drawing the data
+        if not stored and name not in (analyses := measurements_for(self.data)):
             raise unknown("measurement for this rule", name, analyses)
         if name not in self._measured:
             self._measured[name] = (

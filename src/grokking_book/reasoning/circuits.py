@@ -24,7 +24,7 @@ CHAIN_SPLITS = ("id_test", "first_ood", "second_ood", "ood_test")
 def spans(world: World, facts: Facts) -> dict[str, slice]:
     """The positions of each slot of a prompt, with those of the fixed words that follow it."""
     starts = {word: at[0] for word, at in world.positions(facts.format).items() if not word.startswith("<")}
-    ends = [*list(starts.values())[1:], world.prompts(facts).shape[1]]
+    ends = [*list(starts.values())[1:], world.prompts(facts[:1]).shape[1]]
     return dict(zip(starts, map(slice, starts.values(), ends), strict=True))
 
 

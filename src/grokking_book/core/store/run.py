@@ -19,7 +19,7 @@ from ...errors import DamagedError, InputError, too_new
 from .. import store
 from ..analysis import crossing
 from ..config import RunConfig, TaskConfig, is_own
-from ..machine.device import choose_device
+from ..machine.device import choose_device, quick_float32
 from ..model import Transformer
 from ..task import Task, build, choose_metric
 from ..train import initial_model
@@ -282,7 +282,9 @@ class Run:
         edited = self.has_task and self.holds("last") and is_own(type(self.task))
         if not edited and path.exists() and (stored := read_json(path)) not in (None, {}, []):
             return stored
-        value = plain(self.task.measurements()[name](self.model(step, device)))
+        model = self.model(step, device)
+        with quick_float32(model.device):
+            value = plain(self.task.measurements()[name](model))
         if self.finished and store.SHIPPED not in self.path.parents and os.access(self.path, os.W_OK):
             write_json(path, value)
         return value
