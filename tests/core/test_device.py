@@ -12,6 +12,7 @@ from grokking_book.core import DivergedError, InputError, get_run
 from grokking_book.core.machine import cost, device
 from grokking_book.core.machine.learner import Learner
 from grokking_book.core.store.files import read_notes
+from grokking_book.core.train import initial_model
 
 CPU, CUDA = torch.device("cpu"), torch.device("cuda")
 GPU = os.environ.get("GROKKING_BOOK_TEST_DEVICE", "cuda")  # the CPU, when the GPU's steps are rehearsed
@@ -287,7 +288,7 @@ def test_quick_products_keep_all_of_float32_and_leave_pytorchs_setting_as_it_was
     request.addfinalizer(lambda: torch.set_float32_matmul_precision("highest"))
     torch.set_float32_matmul_precision(chosen)
     a, b = torch.randn(2, 3, 200, 200, generator=torch.Generator().manual_seed(0))
-    with device.quick_float32(CPU):
+    with device.quick_float32(initial_model(modular.recipes.QUICK)):
         single, batched = a[0] @ b[0], a @ b
     exact = a.double() @ b.double()
     assert max((single - exact[0]).abs().max(), (batched - exact).abs().max()) < 1e-3  # bfloat16 errs by 0.1

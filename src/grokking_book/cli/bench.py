@@ -41,7 +41,7 @@ def _ours(config: RunConfig, device: torch.device) -> tuple[Learner, Step]:
     learner.state.stage, steps = learner.task.stages, iter(learner)
 
     def step(number: int) -> None:
-        with quick_float32(device):
+        with quick_float32(learner.model):
             next(steps)
 
     return learner, step
@@ -135,7 +135,8 @@ def benchmark(config: RunConfig, device: str = "auto", rounds: int = 9) -> dict[
         times.append(_seconds(ours, index * counts[ours], counts[ours], where))
         for precision, peer in peers.items():
             peer_rounds[precision].append(_seconds(peer, index * counts[peer], counts[peer], where))
-            peak_rounds[precision].append(matmul_rate(where, precision, 1024 if where.type == "cpu" else 8192, 2))
+            with quick_float32(learner.model):
+                peak_rounds[precision].append(matmul_rate(where, precision, 1024 if where.type == "cpu" else 8192, 2))
     better = min(peers, key=lambda precision: statistics.median(peer_rounds[precision]))
     peer_times, peaks = peer_rounds[better], {name: statistics.median(rates) for name, rates in peak_rounds.items()}
     seconds, flops = statistics.median(times), step_flops(config)

@@ -207,7 +207,7 @@ def predict(
         text = decode(sys.stdin.buffer.read(), "The input") if file in (None, Path("-")) else read_text(file)
         prompts = read_prompts(text, shape, examples=is_modular)
         model = model or train_if_short(name, config).model()
-        with quick_float32(model.device):
+        with quick_float32(model):
             answers = answer(model, prompts)
     report(
         answers,

@@ -15,7 +15,7 @@ class Study(study.Study):
 
     title, experiments, parameters, settings = "Learning to grok", EXPERIMENTS, Parameters, SETTINGS
     authors = "He et al."
-    setting = "models of one to six blocks and width at most 128, trained with Muon and an input curriculum at p ≤ 29"
+    setting = "models of one to six blocks and width at most 128, trained with Muon and an input curriculum at p ≤ 47"
     given: Parameters
 
     def __init__(self, *needs: str, train: bool = True, **parameters: Any) -> None:

@@ -13,7 +13,7 @@ from ...errors import InputError
 from ..config import RunConfig, Shape, TaskConfig, is_own
 from ..optim import NEWTON_SCHULZ_STEPS
 from ..task import Batch, Task, build, isolated
-from .device import choose_precision, quick_float32
+from .device import choose_precision
 
 # For estimates only: the share of the float32 matmul peak that a step reaches at BALANCED_WIDTH, where its products
 # take as long as all else, and a floor for its overheads.
@@ -93,8 +93,7 @@ def matmul_rate(device: torch.device, dtype: torch.dtype, size: int, repeats: in
     best = float("inf")
     for _ in range(repeats):
         start = time.perf_counter()
-        with quick_float32(device):
-            torch.mm(a, a, out=out)
+        torch.mm(a, a, out=out)
         wait_for(device)
         best = min(best, time.perf_counter() - start)
     return 2 * size**3 / best

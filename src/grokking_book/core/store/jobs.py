@@ -14,7 +14,7 @@ import torch
 from ... import papers
 from .. import store
 from ..config import JobConfig
-from ..machine.device import choose_device, quick_float32
+from ..machine.device import choose_device
 from . import Keep, user_runs
 from .locks import lock
 from .run import Run
@@ -117,8 +117,7 @@ class Job(ABC, Generic[Config, Result]):
         with lock(path):
             if not fresh and (result := self.find(needs)):  # made while this process waited
                 return result
-            # Many notebooks turn gradients off.
-            with torch.inference_mode(False), torch.enable_grad(), quick_float32(where):
+            with torch.inference_mode(False), torch.enable_grad():  # many notebooks turn gradients off
                 self.make(path, where, fresh)
             return self.open(path)
 

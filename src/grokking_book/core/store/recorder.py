@@ -18,7 +18,7 @@ from ...errors import DivergedError, InputError
 from ..config import TRAINING_VERSION, RunConfig, TrainConfig, is_own
 from ..machine.chart import LiveChart
 from ..machine.cost import batch_flops
-from ..machine.device import machine, precision_name
+from ..machine.device import machine, precision_name, quick_float32
 from ..machine.learner import Learner
 from ..machine.progress import Progress, in_live_notebook, say
 from ..machine.threads import Threads
@@ -90,6 +90,7 @@ class Recorder:
             closing(Progress(self.config.key, state.step, settings.steps)) as progress,
             closing(Threads(learner.device)) as threads,
             isolated((self.config.seed + state.step) % 2**32, learner.device),
+            quick_float32(learner.model),
         ):
             for taken in learner:
                 self.ledger.flops += batch_flops(self.config, learner.task, taken.batch)

@@ -283,7 +283,7 @@ class Run:
         if not edited and path.exists() and (stored := read_json(path)) not in (None, {}, []):
             return stored
         model = self.model(step, device)
-        with quick_float32(model.device):
+        with quick_float32(model):
             value = plain(self.task.measurements()[name](model))
         if self.finished and store.SHIPPED not in self.path.parents and os.access(self.path, os.W_OK):
             write_json(path, value)
