@@ -41,6 +41,22 @@ def test_hints_are_a_fixed_share_and_then_stop(stage, share):
     assert positive.float().mean() == pytest.approx(share, abs=0.03)
 
 
+@pytest.mark.parametrize(("stage", "share"), [(0, 0.8), (1, 0)])
+def test_openers_are_the_same_for_every_basis_and_then_stop(stage, share):
+    batch = RegressionConfig(openers=0.8, noise=0.001).build().batch(2000, stage, torch.Generator().manual_seed(0))
+    x = batch.inputs[:, ::2]
+    opened = (x[:, :4] == mixture.bases(PAPER)).flatten(1).all(1)
+    assert opened.float().mean() == pytest.approx(share, abs=0.03)
+    assert ((batch.targets[opened, :4].abs() > 0.01).sum(1) <= 1).all()
+    weights = weights_of(x, batch.targets)
+    assert (weights[weights.abs() > 0.05] > 0).float().mean() == pytest.approx(0.5, abs=0.03)
+
+
+def test_openers_need_other_examples():
+    with pytest.raises(InputError, match="examples=4 leaves no others"):
+        SMALL.set(openers=0.5, examples=4)
+
+
 @given(st.integers(2, 8), st.integers(3, 6), st.integers(0, 99))
 def test_overlapping_bases_are_distinct_and_keep_to_their_half(pairs, rank, seed):
     masks = mixture.bases(RegressionConfig(mixture="overlapping", n_bases=2 * pairs, rank=rank, data_seed=seed))

@@ -30,7 +30,10 @@ class RegressionConfig(TaskConfig):
     noise: float = Field(0.1, ge=0.001, le=10, description="standard deviation of the noise on y")
     repeat_x: bool = Field(False, description="let each y token also hold its x")
     hint: float = Field(0, ge=0, le=1, description="share of training sequences whose weights are all positive")
-    hint_until: float = Field(0.6, gt=0, le=1, description="share of the run after which there are no such hints")
+    openers: float = Field(
+        0, ge=0, le=1, description="share of training sequences that open with one input on each basis in turn"
+    )
+    hint_until: float = Field(0.6, gt=0, le=1, description="share of the run after which there are no hints or openers")
     eval_size: int = Field(
         250, ge=12, le=2000, description="test sequences for each basis; decodability uses at most 100"
     )
@@ -40,9 +43,13 @@ class RegressionConfig(TaskConfig):
     def dimensions(self) -> int:
         return self.rank * (self.n_bases if self.mixture in ("disjoint", "dense") else 4)
 
+    @property
+    def taught(self) -> bool:
+        return bool(self.hint or self.openers)
+
     def idle(self) -> dict[str, str]:
-        unhinted = {} if self.hint else dict.fromkeys(("hint_until", "curriculum_decay"), "hint=0")
-        return unhinted | {"tied": "a regression has no token embedding"}
+        untaught = dict.fromkeys(("hint_until", "curriculum_decay"), "hint=0 and openers=0")
+        return ({} if self.taught else untaught) | {"tied": "a regression has no token embedding"}
 
     def evaluation_bytes(self) -> int:
         return self.eval_size * self.n_bases * self.examples * self.dimensions * 4
@@ -56,6 +63,8 @@ class RegressionConfig(TaskConfig):
                 f"mixture=overlapping needs an even n_bases from 4 and a rank from 3, not {self.n_bases} and "
                 f"{self.rank}."
             )
+        if self.openers and self.examples <= self.n_bases:
+            raise ValueError(f"Openers take {self.n_bases} examples, so examples={self.examples} leaves no others.")
         return self
 
 

@@ -9,7 +9,7 @@ from ..core.book.experiments import Model, Series
 from ..core.config import RunConfig
 from ..errors import InputError
 from .encoding import SHOTS
-from .recipes import REGRESSION, REGRESSION_PAPER, UNAIDED
+from .recipes import OPENERS, REGRESSION, REGRESSION_PAPER, UNAIDED
 
 
 class Parameters(experiments.Parameters):
@@ -44,6 +44,7 @@ EXPERIMENTS: dict[str, Model | Series] = {
     "regression": replace(_MAIN, seeds=5, others="measurements", accepts=_mixture_of_bases),
     "dense": _MAIN.like(lambda base: base.set(mixture="dense", snapshots=()), ships="last"),
     "hinted": Model(REGRESSION, _MAIN.quick, REGRESSION_PAPER, ships="last"),  # for the guide's examples
+    "openers": Model(OPENERS, _MAIN.quick, REGRESSION_PAPER, seeds=3),  # for the guide's page on recipes
     "small": _SMALL,
     "small_adamw": replace(
         _SMALL,

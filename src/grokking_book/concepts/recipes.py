@@ -10,6 +10,9 @@ REGRESSION = RunConfig(
 )
 # The plateau ends between about 4,000 and 13,000 steps, by the seed. The snapshots span seed 0's.
 UNAIDED = REGRESSION.set(hint=0, weight_decay=0.1, steps=22_000, evaluations=88, snapshots=(5000, 9000, 11_000, 14_000))
+OPENERS = UNAIDED.set(
+    openers=0.8, hint_until=0.35, curriculum_decay=0.1, steps=8000, evaluations=32, snapshots=(500, 1500, 3000)
+)
 REGRESSION_PAPER = RunConfig(
     task=RegressionConfig(),
     model=ModelConfig(width=256, depth=12, heads=8, mlp="gelu", positions="learned", norm_bias=True),
@@ -26,6 +29,7 @@ BITWISE = RunConfig(
 RECIPES = {
     "regression": Recipe("A mixture of four sparse regressions, five blocks, with hints early on.", REGRESSION),
     "regression-unaided": Recipe("The same with no hints: the model finds the bases by itself.", UNAIDED),
+    "regression-openers": Recipe("The same in a third of the steps, with four fixed inputs early on.", OPENERS),
     "regression-paper": Recipe("Han et al.'s regression task, model and optimiser. Needs a GPU.", REGRESSION_PAPER),
     "bitwise": Recipe("Six bitwise operators in context, three blocks.", BITWISE),
 }

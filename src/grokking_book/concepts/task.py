@@ -31,7 +31,7 @@ class RegressionTask(Task, config=RegressionConfig):
     def __init__(self, config: RegressionConfig) -> None:
         self.config, self.bases, self.names = config, mixture.bases(config), mixture.names(config)
         self.shape = Shape(config.dimensions + 2 * config.repeat_x, 1, 2 * config.examples, vectors=True)
-        self.stages = int(config.hint > 0)
+        self.stages = int(config.taught)
 
     @cached_property
     def test(self) -> Problems:
@@ -54,9 +54,13 @@ class RegressionTask(Task, config=RegressionConfig):
         source: dict[str, Any] = {"generator": generator, "device": self.bases.device}
         basis = torch.randint(config.n_bases, (size,), **source)
         weights = torch.randn(size, config.dimensions, **source) * self.bases[basis].sqrt()
-        if stage < self.stages:
+        teaching = stage < self.stages
+        if teaching and config.hint:
             weights = torch.where(torch.rand(size, 1, **source) < config.hint, weights.abs(), weights)
         x = torch.randn(size, config.examples, config.dimensions, **source)
+        if teaching and config.openers:  # the same inputs whatever the basis, so only their y can give it away
+            opened = torch.rand(size, 1, 1, **source) < config.openers
+            x[:, : config.n_bases] = torch.where(opened, self.bases.sign(), x[:, : config.n_bases])
         y = mixture.outputs(config, x, weights, basis) + config.noise * torch.randn(size, config.examples, **source)
         return Batch(mixture.tokens(x, y, config.repeat_x)[:, :-1], y)
 
@@ -64,7 +68,7 @@ class RegressionTask(Task, config=RegressionConfig):
         return F.mse_loss(outputs[..., 0], batch.targets)
 
     def score(self, outputs: Tensor, batch: Batch) -> Tensor:
-        return outputs.new_zeros(())  # the hints end by the clock
+        return outputs.new_zeros(())  # hints and openers end by the clock
 
     def passed(self, stage: int, score: float, progress: float) -> bool:
         return progress >= self.config.hint_until
