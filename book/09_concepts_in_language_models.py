@@ -86,7 +86,7 @@ from IPython.display import display
 records = study.records()  # for each family of tasks, a record for each model
 everything = [record for own in records.values() for record in own]
 first, usual = everything[0], study.base.main_shots
-words, bits = records.get("pos", []), records.get("bitwise", [])
+words, bits = (records.get(family, [None])[0] for family in ("pos", "bitwise"))
 stored = (
     concepts.LanguageStudy().records()
 )  # the exercises use these, whatever the parameters
@@ -128,13 +128,13 @@ maps = {
 show(
     "Figure 9.1",
     explorer("Examples in the prompt", maps),
-    "Each dot is the first model's activation at the end of one prompt, on a [t-SNE](glossary.md#t-sne) map. Its colour is the hidden task.",
+    "Each dot is the model's activation at the end of one prompt, on a [t-SNE](glossary.md#t-sne) map. Its colour is the hidden task.",
 )
 
 # %% [markdown]
-# **Yes: even a small language model sorts its prompts by task, and for tasks about words it acts on the result.** [Han et al. (2025)](bibliography.md#han-et-al-2025) found this in models with billions of parameters. We try three that fit a laptop: two sizes of SmolLM2, and GPT-2.
+# **Yes: even a small language model sorts its prompts by task, and for tasks about words it acts on the result.** [Han et al. (2025)](bibliography.md#han-et-al-2025) found this in models with billions of parameters. We follow one that fits a laptop, SmolLM2-360M-Instruct.
 #
-# They can test only part of the paper. On our word tasks the clusters are so clean that there is little room to improve them. On the bitwise tasks, none of the three beats a solver that ignores the question. Where a claim needs more, its verdict is *inconclusive*.
+# It can test only half of the paper. **It cannot do the bitwise tasks**, where it is no better than a solver that ignores the question, and nor can its sibling of 1.7 billion parameters. So whatever the paper says of accuracy on bits is *inconclusive* here.
 #
 # **Before you start.** Read chapter 8, for [decodability](glossary.md#decodability) and [task vectors](glossary.md#task-vector). Allow an hour, exercises included. The measurements come with the book. Change a parameter, such as `model`, and the chapter [downloads the weights and measures again](guide/pretrained.md).
 #
@@ -204,35 +204,29 @@ def solution(answers):
 
 # %% tags=["remove-input"]
 rows = [
-    [
-        label(one),
-        percent(one.accuracy().mean()),
-        percent(summary.blind(one).mean()) if one in bits else "",
-    ]
+    [label(one), percent(one.accuracy().mean()), percent(summary.lazy(one).mean())]
     for one in everything
 ]
 show(
     "Table 9.1",
     table(["Model and family", "Exact match", "The lazy solver"], rows),
-    f"With {usual} examples.",
+    f"With {usual} examples. For words, the lazy solver repeats an earlier answer if the query has one, and else takes the word in the answers' usual place.",
 )
 
 # %% [markdown]
-# The models find the right word one or two times in five. **On bits, they do about as well as the lazy solver.** Keep that in mind whenever a bitwise figure looks promising.
+# On words, the model is a few points ahead of the lazy solver. **On bits, it is not ahead at all.** Keep that in mind whenever a bitwise figure looks promising.
 
 # %% tags=["prose-check", "remove-cell"]
 if CHECKING:
-    assert all(0.18 < one.accuracy().mean() < 0.42 for one in words)
-    assert all(
-        abs(one.accuracy().mean() - summary.blind(one).mean()) < 0.05 for one in bits
-    )
+    assert 0.03 < words.accuracy().mean() - summary.lazy(words).mean() < 0.08
+    assert bits.accuracy().mean() < summary.lazy(bits).mean()
 
 # %% [markdown]
 # ## Decodability, by layer and by shots
 #
 # We read the [residual stream](glossary.md#residual-stream) at the last token before the answer, after every block. Then we hold chapter 8's vote: each prompt's ten nearest neighbours vote on its task. With seven tasks, chance is 0.14.
 #
-# Which layer's score should we quote? The best of 30 noisy scores is too high, since it is partly the luckiest. So separate *validation* prompts choose the layer, and the test prompts only score it.
+# Which layer's score should we quote? The best of 32 noisy scores is too high, since it is partly the luckiest. So separate *validation* prompts choose the layer, and the test prompts only score it.
 
 # %% [markdown]
 # **Exercise 2: choose a layer fairly** (5 minutes). `validation` and `test` each hold a decodability for every layer and task, with shape `[layers + 1, tasks]`. Return the test's mean in the layer that is best on the validation prompts. Leave out row 0, the embedding, which has seen no example. Both are NumPy arrays. Round the validation means to four places, and take the lowest of equal layers.
@@ -285,7 +279,7 @@ show(
 )
 
 # %% [markdown]
-# **Four examples make the task clearer than one, and it is then clearest about two thirds of the way up.** The paper reads such a hump as two stages: the lower layers work out the task, and the upper ones turn it into an answer.
+# **Four examples make the task clearer than one, and it is clearest two thirds to three quarters of the way up.** The paper reads such a hump as two stages: the lower layers work out the task, and the upper ones turn it into an answer.
 #
 # Now for the dotted lines, a [control](glossary.md#control) that the paper does not have. Suppose that I hide the questions, and show you only the answers *she*, *it*, *them* and *we*. You know that the task is "pronoun", with no idea of the rule. So we fit a plain classifier to a count of the answers' tokens.
 
@@ -293,18 +287,16 @@ show(
 code_of("concepts.language.measuring.from_answers_alone")
 
 # %% [markdown]
-# **For parts of speech, the answers alone explain most of the clusters at four examples, and all of them at ten.** On bits, AND and OR separate while XOR and XNOR are lost, as in the paper. But much of that needs no rule either: AND gives a quarter ones and OR three quarters, while XOR, XNOR and Null all give a half. A task can be decodable without being understood.
+# **For parts of speech, the answers alone give the task away about as well as the model's activations do.** On bits, AND and OR separate while XOR and XNOR are lost, as in the paper. But much of that needs no rule either: AND gives a quarter ones and OR three quarters, while XOR, XNOR and Null all give a half. A task can be decodable without being understood.
 
 # %% tags=["prose-check", "remove-cell"]
 if CHECKING:
     assert all(one.best(1) + 0.1 < one.best(4) for one in everything)
-    assert all(0.6 < one.peak() / one.layers < 0.75 for one in everything)
-    assert all(one.best() < np.mean(one.at()["answers_alone"]) + 0.15 for one in words)
-    assert all(one.best(10) < np.mean(one.at(10)["answers_alone"]) + 0.01 for one in words)
-    assert all(
-        one.decodability()[[0, 2]].mean() > one.decodability()[4:6].mean() + 0.3
-        for one in bits
-    )
+    assert words.layers == 32
+    for count in words.shots:
+        assert all(0.65 < one.peak(count) / one.layers <= 0.75 for one in everything)
+        assert abs(words.best(count) - np.mean(words.at(count)["answers_alone"])) < 0.05
+    assert bits.decodability()[[0, 2]].mean() > bits.decodability()[4:6].mean() + 0.3
 
 # %% [markdown]
 # ## Does it predict accuracy?
@@ -319,23 +311,13 @@ show(
 )
 
 # %% [markdown]
-# The correlations are about as high as the paper's. But more examples raise both measures, so pooling them makes a slope by itself. **Given as many examples, a clearer word task is no better answered.** Most of those points crowd against the right-hand edge, and a measure at its ceiling has nothing left to predict with. On bits the slope survives, but the tasks that are easy to decode are also those that the lazy solver gets right. So these models cannot settle the question.
+# **The two rise together, as in the paper.** But more examples raise both, so pooling them makes a slope by itself. Given as many examples, a clearer word task is no better answered. On bits the slope survives, but the tasks that are easy to decode are also those that the lazy solver gets right.
 
 # %% tags=["prose-check", "remove-cell"]
 if CHECKING:
     assert all(0.5 < summary.fit(one)[0] < 0.92 for one in everything)
-    assert (
-        max(map(summary.at_equal_shots, words))
-        < 0
-        < 0.6
-        < min(map(summary.at_equal_shots, bits))
-    )
-    assert (
-        summary.blind(bits[0])[:, :4].mean()
-        > 0.15
-        > 0.06
-        > summary.blind(bits[0])[:, 4:].mean()
-    )
+    assert summary.at_equal_shots(words) < 0 < 0.6 < summary.at_equal_shots(bits)
+    assert summary.lazy(bits)[:, :4].mean() > 0.15 > 0.06 > summary.lazy(bits)[:, 4:].mean()
 
 # %% [markdown]
 # ## Is the representation used?
@@ -393,7 +375,7 @@ show(
 )
 
 # %% [markdown]
-# **For parts of speech, that one vector carries much of the task.** On the separable tasks, every model gains 9 points or more from the task's own mean, and loses 13 or more with Null's. On bits the effects are a few points at most.
+# **For parts of speech, that one vector carries much of the task.** On the separable tasks, the model gains 10 points from the task's own mean, and loses 20 with Null's. On bits the effects are a few points at most.
 
 # %% tags=["prose-check", "remove-cell"]
 if CHECKING:
@@ -403,16 +385,15 @@ if CHECKING:
         )
         for name in ("own", "Null")
     )
-    assert own[:3].min() > 0.085
-    assert null[:3].max() < -0.125
-    assert abs(np.append(own[3:], null[3:])).max() < 0.07
+    assert (round(100 * own[0]), round(100 * null[0])) == (10, -20)
+    assert max(abs(own[1]), abs(null[1])) < 0.06
 
 # %% [markdown]
 # ## Can we make it clearer?
 #
-# If the lower layers encode the task, then a model that is unsure of it needs help *low down*. That is a bold prediction, since the habit is to fine-tune the top of a network. So we tune only the first third of GPT-2's blocks, or only the last, on 3,000 prompts.
+# If the lower layers encode the task, then a model that is unsure of it needs help *low down*. That is a bold prediction, since the habit is to fine-tune the top of a network. So we tune only the first third of a model's blocks, or only the last, on 3,000 prompts. Tuning is dear, so here the model is the smaller GPT-2.
 #
-# We tune with [LoRA](glossary.md#lora), from [Hu et al. (2021)](bibliography.md#hu-et-al-2021). It freezes each matrix $W$, and learns a correction that is the product of two thin matrices, $BA$. We also try the cheapest help of all, which is to name the task in a first line such as *Find the first verb.*
+# We tune with [LoRA](glossary.md#lora), from [Hu et al. (2021)](bibliography.md#hu-et-al-2021). It freezes each matrix $W$, and learns a correction that is the product of two thin matrices, $BA$.
 
 # %% tags=["remove-input"]
 names = {
@@ -421,23 +402,28 @@ names = {
     "early": "First third tuned",
     "late": "Last third tuned",
 }
-by_condition = {
-    name: study.records(name, like=study.conditions[-1]) for name in study.conditions
-}
-rows = [
-    [f"{label(same[0])}: {measure}", *map(read, same)]
-    for kind in records
-    for same in zip(*(own[kind] for own in by_condition.values()), strict=True)
-    for measure, read in {
-        "decodability": lambda one: decimals(summary.lower_decodability(one).mean()),
-        "exact match": lambda one: percent(one.accuracy().mean()),
-    }.items()
-]
-show(
-    "Table 9.2",
-    table(["Model, family and measure", *map(names.get, by_condition)], rows),
-    "Decodability is read below the last third, as in the paper, so tuning that third cannot change it.",
-)
+
+
+def compared(conditions, clarity):
+    columns = [study.records(name, like=conditions[-1]) for name in conditions]
+    rows = [
+        [f"{label(same[0])}: {measure}", *map(read, same)]
+        for kind in records
+        for same in zip(*(own[kind] for own in columns), strict=True)
+        for measure, read in {
+            "decodability": lambda one: decimals(clarity(one).mean()),
+            "exact match": lambda one: percent(one.accuracy().mean()),
+        }.items()
+    ]
+    return table(["Model, family and measure", *map(names.get, conditions)], rows)
+
+
+if "early" in study.conditions:
+    show(
+        "Table 9.2",
+        compared(["plain", "early", "late"], summary.lower_decodability),
+        "Decodability is read below the last third, as in the paper, so tuning that third cannot change it.",
+    )
 
 # %% [markdown]
 # **Tuning the bottom makes the task clearer, and beats tuning the top, in both families.** That is the paper's direction, but the lead is 4 to 7 points where the paper's is 24 to 36. Naming the task helps a little with words, and not with bits.

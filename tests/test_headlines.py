@@ -30,7 +30,7 @@ def combining():
 
 def peaks():
     records = concepts.LanguageStudy(train=False).records().values()
-    return np.mean([record.peak() / record.layers for family in records for record in family])
+    return [record.peak() / record.layers for family in records for record in family]
 
 
 HEADLINES = {
@@ -48,7 +48,7 @@ HEADLINES = {
     "passes 70% once": lambda: final(runs(reasoning, "shared"), "ood_test").min() > 0.7,
     "just as its error falls": lambda: max(map(with_error, runs(concepts, "regression"))) < -0.9,
     "can be steered": lambda: runs(concepts, "regression")[0].measurement("rerouting")["moved"] > 0.2,
-    "about two thirds of the way up": lambda: 0.6 < peaks() < 0.73,
+    "two thirds to three quarters of the way up": lambda: all(0.65 < peak <= 0.75 for peak in peaks()),
 }
 
 

@@ -194,7 +194,7 @@ def test_a_record_lapses_when_its_branch_moves_and_stays_under_its_key(save_toy,
 
 def test_a_shipped_record_asks_nothing_of_the_hub(monkeypatch):
     monkeypatch.setattr(records, "hub_commit", None)
-    assert get_record(BOOK).values["commit"].startswith("93efa2f0")
+    assert get_record(BOOK).values["commit"].startswith("a10cc151")
 
 
 def test_the_hub_says_where_a_branch_is_unless_it_cannot_be_reached(monkeypatch):
