@@ -17,7 +17,6 @@ import torch
 
 from ...errors import InputError, notice, unknown
 from ..model import PLAIN_LENGTHS, Transformer
-from .prefixes import LONGEST
 
 # Below this width a processor spends too little of a step in matmuls to repay bfloat16's casts.
 CPU_BFLOAT16_WIDTH = 64
@@ -104,12 +103,11 @@ def _onednn_is_quicker_and_exact() -> bool:
 def quick_float32(model: Transformer) -> AbstractContextManager[None]:
     """On AMD processors with AVX-512, oneDNN's float32 products can be over twice as fast as PyTorch's usual ones.
 
-    But oneDNN slows the fused attention of long contexts, and keeps memory for each of the many shapes that `prefixes`
-    makes of short ones. So only the contexts between get it.
+    But oneDNN slows the fused attention of long contexts, so those do without.
     """
     backends: Any = torch.backends
     usual = {backends.cuda.matmul.fp32_precision, backends.mkldnn.matmul.fp32_precision} <= {"none", "ieee"}
-    suits = model.device.type == "cpu" and LONGEST < model.shape.context < PLAIN_LENGTHS.stop
+    suits = model.device.type == "cpu" and model.shape.context < PLAIN_LENGTHS.stop
     return _through_onednn() if usual and suits and _onednn_is_quicker_and_exact() else nullcontext()
 
 

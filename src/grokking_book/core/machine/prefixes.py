@@ -13,6 +13,7 @@ from torch import Tensor
 from ..model import Attention, Block, Transformer, together, untapped
 
 LONGEST = 8  # beyond this, few sequences share a prefix and PyTorch's attention is the faster
+ROWS = 32  # products get a multiple of this many, since oneDNN keeps memory for each shape that it meets
 
 
 def suits(model: Transformer, precision: torch.dtype) -> bool:
@@ -28,8 +29,9 @@ def _number(tokens: Tensor, vocabulary: int) -> tuple[Tensor, Tensor]:
     for position, column in enumerate(tokens.T):
         distinct, parent = (parent * vocabulary + column).unique(return_inverse=True)
         numbers[:, position], count = count + parent, count + len(distinct)
-    places = torch.arange(tokens.numel())
-    return numbers, places.new_zeros(count).scatter_reduce(0, numbers.flatten(), places, "amax")
+    spare = -count % ROWS  # these come first, and all stand for the batch's first token
+    numbers, places = numbers + spare, torch.arange(tokens.numel())
+    return numbers, places.new_zeros(spare + count).scatter_reduce(0, numbers.flatten(), places, "amax")
 
 
 def _attend(attention: Attention, x: Tensor, first: int, seen: Tensor, future: Tensor) -> Tensor:
@@ -51,7 +53,7 @@ def forward(model: Transformer, tokens: Tensor, at: slice) -> Tensor:
     for layer in range(config.layers):
         block = cast(Block, model.blocks[layer % config.depth])
         if layer == config.layers - 1:
-            first = int(numbers[:, at].min())
+            first = int(numbers[:, at].min()) // ROWS * ROWS
         x = x[first:] + _attend(block.attention, block.attention_norm(x), first, seen, future)
         if block.mlp is not None:
             x = x + block.mlp(block.mlp_norm(x), untapped)
