@@ -426,20 +426,42 @@ if "early" in study.conditions:
     )
 
 # %% [markdown]
-# **Tuning the bottom makes the task clearer, and beats tuning the top, in both families.** That is the paper's direction, but the lead is 4 to 7 points where the paper's is 24 to 36. Naming the task helps a little with words, and not with bits.
+# **On words, tuning the bottom makes the task clearer, and beats tuning the top.** That is the paper's direction, but the lead is 5 points where the paper's is 36. On bits it is the other way round: only tuning the top gets past the lazy solver.
+#
+# The cheapest help of all is to name the task, in a first line such as *Find the first verb.*
+
+# %% tags=["remove-input"]
+show(
+    "Table 9.3",
+    compared(["plain", "named"], lambda one: one.decodability()),
+    "Decodability is read in the best layer.",
+)
+
+# %% [markdown]
+# **Naming the task helps with words.** On bits it makes decodability perfect, since the prompts now differ in their text, and yet the model only draws level with the lazy solver. To know the task is not to be able to do it.
 #
 # That ends the three papers. [Chapter 10](10_open_questions.ipynb) goes past the first of them.
 
 # %% tags=["prose-check", "remove-cell"]
 if CHECKING:
-    for kind in records:
-        plain, named, early, late = (own[kind][0] for own in by_condition.values())
-        assert 4 <= round(100 * (early.accuracy() - late.accuracy()).mean()) <= 7
-        assert (
-            summary.lower_decodability(early).mean()
-            > summary.lower_decodability(plain).mean() + 0.04
-        )
-        assert ((named.accuracy() - plain.accuracy()).mean() > 0.02) == (kind == "pos")
+    plain, early, late, named = (
+        study.records(name, like=like)
+        for name, like in [
+            ("plain", "late"),
+            ("early", None),
+            ("late", None),
+            ("named", None),
+        ]
+    )
+    clarity = [summary.lower_decodability(own["pos"][0]).mean() for own in (plain, early)]
+    assert clarity[1] > clarity[0] + 0.05
+    assert round(100 * (early["pos"][0].accuracy() - late["pos"][0].accuracy()).mean()) == 5
+    lazy = summary.lazy(bits).mean()
+    assert early["bitwise"][0].accuracy().mean() < lazy
+    assert late["bitwise"][0].accuracy().mean() > lazy + 0.04
+    assert named["pos"][0].accuracy().mean() > words.accuracy().mean() + 0.03
+    assert named["bitwise"][0].best() > 0.995
+    assert abs(named["bitwise"][0].accuracy().mean() - lazy) < 0.01
 
 # %% tags=["remove-input"]
 if series := study.checkpoints():
@@ -449,7 +471,7 @@ if series := study.checkpoints():
         for name, record in zip(study.given.checkpoints, own, strict=True)
     ]
     show(
-        "Table 9.3",
+        "Table 9.4",
         table(["Your checkpoint", "Family", "Decodability", "Exact match"], rows),
         "In the order given.",
     )
