@@ -197,8 +197,8 @@ EXPERIMENTS: dict[str, Model | Series] = {
         keeps=("p", "depth", "n_tasks"),
     ),
     # Three seeds at the ends of the top row, and in a cell of each of the two rarer phases.
-    "cell_grid": Series("cell", _grid, seeds=dict.fromkeys([(4, 0.9), (128, 0.9), (12, 0.9), (128, 0.3)], 3)),
-    "depths": Series("cell", _depths, seeds={(depth, n): 3 for depth in (2, 4) for n in (8, 128)}),
+    "cell_grid": Series("cell", _grid, dict.fromkeys([(4, 0.9), (128, 0.9), (12, 0.9), (128, 0.3)], 3), FRESH),
+    "depths": Series("cell", _depths, {(depth, n): 3 for depth in (2, 4) for n in (8, 128)}, FRESH),
     "moduli": Series("shallow_cell", _moduli, seeds=3, first_seed=FRESH),
     "deep_depths": Series("deep", _along("depth", 1, 2, 4), seeds=3),
     "plain_row": Series("plain", lambda cell, given: _row(cell, given.pick(*TASK_COUNTS))),

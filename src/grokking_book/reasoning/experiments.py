@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import Field, field_validator
 
 from ..core.book import experiments, study
-from ..core.book.experiments import Model, Series, listed
+from ..core.book.experiments import FRESH, Model, Series, listed
 from ..core.config import RunConfig
 from ..errors import InputError
 from .recipes import COMPARISON, COMPARISON_PAPER, COMPLEX, COMPLEX_PAPER, COMPOSITION, COMPOSITION_PAPER, DENSE, SHARED
@@ -118,11 +118,11 @@ EXPERIMENTS: dict[str, Model | Series] = {
     ),
     "shared": _SHARED,
     "unshared": _SHARED.like(_unshared, seeds=3),
-    "composition phi": Series("composition", _along("phi", (3.6, 12.6), (2, 5), (3.6, 5.4, 9.0, 12.6, 18.0)), 3),
-    "composition n_entities": Series("composition", _larger_worlds, 3),
+    "composition phi": Series("composition", _along("phi", (3.6, 12.6), (2, 5), (3.6, 5.4, 9.0, 12.6, 18.0)), 3, FRESH),
+    "composition n_entities": Series("composition", _larger_worlds, 3, FRESH),
     "composition weight_decay": Series("composition", _along("weight_decay", (0.1, 0.6), (0.1, 0.6), (0.03, 0.3)), 3),
     "composition width": Series("composition", _along("width", (48, 96), (16, 48), (1152, 1536)), 3),
-    "comparison phi": Series("comparison", _along("phi", (3.6, 12.6), (3.6, 9.0), (3.6, 9.0, 12.6)), 3),
+    "comparison phi": Series("comparison", _along("phi", (3.6, 12.6), (3.6, 9.0), (3.6, 9.0, 12.6)), 3, FRESH),
 }
 
 

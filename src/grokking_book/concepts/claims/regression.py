@@ -40,6 +40,7 @@ def in_stages(runs: Sequence[Run], steps: np.ndarray, event: str) -> Criterion:
     paper="One basis's loss drops near epoch 10, and the others' near 40. One of three replicates shows no such split.",
     departures=f"A small model with AdamW and weight decay, whose y tokens repeat their x. {TWO} The plateau is the "
     "error a tenth of the way through the run.",
+    afterwards="",
     to_settle="Longer runs, in which more seeds leave the plateau.",
     section="The plateau, and the drop",
 )

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from ...core.book.claims import IN_VIEW, Finding, NotRun, claims_of, final, runs_in
+from ...core.book.claims import Finding, NotRun, claims_of, final, runs_in
 from ...core.book.criteria import Measure
 from ...core.book.phrases import decimals, in_turn, number, points, spread, when
 from ..phases import PHASES, THRESHOLD, Line, least_tasks, phase, rows, top_row
 from ..study import Study
 from .common import SMALL, TAUGHT
 
-claim = claims_of("02_phase_transitions", afterwards=IN_VIEW)
+claim = claims_of("02_phase_transitions")
 MATCHABLE = "Accuracy is on queries that ratio matching can solve."
 UNSEEN = "ood_train/matchable"
 _, ID_GENERALISES, OOD_MEMORISES, _ = PHASES
@@ -33,7 +33,6 @@ def _least_tasks(line: Line) -> np.ndarray:
     paper="All four at p = 29, depth 6; o.o.d. generalisation begins between 128 and 256 tasks.",
     departures="p = 13, and each seed's last step, where the paper takes the best of three and stops early. "
     f"{MATCHABLE} On all queries, which the paper counts, these models would not reach its 75%. {SMALL}",
-    afterwards=f"The two rarer phases' cells were chosen on seed 0. {IN_VIEW}",
     section="The phase diagram",
 )
 def four_phases(study: Study) -> Finding:
@@ -69,7 +68,6 @@ def four_phases(study: Study) -> Finding:
     departures=f"One task count, and the same number of steps at every depth. {TAUGHT} {SMALL}",
     section="How deep must it be?",
     chapter="03_shot_scaling",
-    afterwards="",
     taught=True,
 )
 def least_depth(study: Study) -> Finding:
@@ -95,7 +93,6 @@ def least_depth(study: Study) -> Finding:
     paper="Shown at depth 6, with a task count near the transition.",
     departures=f"p = 7, and a brief curriculum that teaches only multiplication. {MATCHABLE} Its inputs are seen ones. "
     f"{SMALL}",
-    afterwards="",
     section="Learning the rule, and losing it",
 )
 def transience(study: Study) -> Finding:
@@ -153,7 +150,6 @@ def trade_off(study: Study) -> Finding:
     paper="Shown for p = 29, 37 and 47, with no thresholds in the text.",
     departures=f"Two blocks of one size and one budget for every modulus. {MATCHABLE} The curriculum spares "
     f"them a plateau, which may be what grows with p. {SMALL}",
-    afterwards="",
     to_settle="Runs with no curriculum that are long enough to memorise, as at the paper's scale.",
     section="What else moves the boundary?",
 )

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...core.book.claims import IN_VIEW, Finding, NotRun, final, runs_in, until_the_end
+from ...core.book.claims import Finding, NotRun, final, runs_in, until_the_end
 from ...core.book.criteria import Measure
 from ...core.book.phrases import decimals, factor, in_turn, when
 from ..curves import FITTED, UNDER_WAY, Trend, arrivals, delay
@@ -53,7 +53,6 @@ def _no_ood(trend: Trend) -> Measure:
     topic="its speeding by more inferred facts",
     paper="So from φ = 3.6 to 18, where the ID test is at 97% before training saturates.",
     departures=f"Our world cannot supply φ = 18, so the wait's vanishing there is untested. {SMALL}",
-    afterwards=IN_VIEW,
     section="What shortens the wait?",
 )
 def phi_composition(study: Study) -> Finding:
@@ -68,7 +67,6 @@ def phi_composition(study: Study) -> Finding:
     topic="its indifference to the size of the world",
     paper="More entities change neither the gap between training and test, in epochs, nor the OOD failure.",
     departures=f"One model size for every world, at our usual φ. The largest is only twice the smallest. {SMALL}",
-    afterwards=IN_VIEW,
     section="What shortens the wait?",
 )
 def data_size(study: Study) -> Finding:
@@ -111,7 +109,6 @@ def weight_decay(study: Study) -> Finding:
     topic="comparison's speeding by more inferred facts",
     paper="So from φ = 3.6 to 12.6.",
     departures=f"{ORDER} {SMALL}",
-    afterwards=IN_VIEW,
     section="What shortens the wait?",
 )
 def phi_comparison(study: Study) -> Finding:
