@@ -69,7 +69,10 @@ def test_the_real_model_gives_a_slice_of_its_shipped_record(family):
     assert commit == record.values["commit"]
     reading = Reader(model, tokenizer).read(measuring.prompts_of(experiment)[:7], (1, 4))
     for shots in (1, 4):
-        assert reading.answers[shots] == record.at(shots)["said"][:7]
+        stored = record.at(shots)
+        for now, said, true in zip(reading.answers[shots], stored["said"], stored["true"], strict=False):
+            # A wrong answer that runs on is cut at a length that depends on its batch.
+            assert now == said or (said.startswith(now) and len(now.split()) > len(true.split()))
         assert reading.states[shots][:, 0].norm(dim=-1).tolist() == pytest.approx(
             record.at(shots)["first_norms"], rel=1e-3
         )

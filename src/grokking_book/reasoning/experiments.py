@@ -96,7 +96,7 @@ EXPERIMENTS: dict[str, Model | Series] = {
     "composition": _COMPOSITION,
     "comparison": _COMPARISON,
     "eight_blocks": _eight_blocks(_COMPOSITION),
-    "eight_block_comparison": _eight_blocks(_COMPARISON),
+    "eight_block_comparison": _eight_blocks(replace(_COMPARISON, book=COMPARISON.set(steps=24000))),
     "complex": Model(
         COMPLEX,
         COMPLEX.set(**_BRIEF, n_entities=60, n_attributes=2, n_values=5, phi=2),

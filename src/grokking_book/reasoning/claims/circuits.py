@@ -116,6 +116,7 @@ def ood_failure(study: Study) -> Finding:
     paper="At layer 5 the states at e1 and e2 hold the two values, the second whatever e1 is. The strength at e1 and "
     "the values' MRR grow. The state at a holds the labels.",
     departures=f"{ORDER} {DEPARTURES}",
+    afterwards="The runs were lengthened after 9,000 steps had left the first value's MRR at 0.55 to 0.94, and rising.",
     section="Comparison needs no second copy",
 )
 def parallel(study: Study) -> Finding:
