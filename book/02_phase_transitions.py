@@ -375,11 +375,13 @@ show(
 )
 
 # %% [markdown]
-# **We see no such trend.** But our moduli are small and close together, and the paper's start at 29, so this does not count against it.
+# **We see no such trend, but this is not the paper's boundary.** At the two larger moduli our small models do not manage to memorise even four tasks, so the general method has no rival to beat.
 
 # %% tags=["prose-check", "remove-cell"]
 if CHECKING:
-    assert needed["p = 13"] < needed["p = 7"] < 1.5 * min(needed.values())
+    assert needed["p = 47"] < needed["p = 29"] < 1.5 * min(needed.values())
+    for name in ("p = 37", "p = 47"):
+        assert final(lines[name][4], "id_train/last_shot").max() < 0.75
 
 # %% [markdown]
 # So far the general method has been ratio matching. [Chapter 3](03_shot_scaling.ipynb) finds a better one, in a deeper model.

@@ -36,7 +36,7 @@ def test_no_verdict_rests_on_fewer_than_three_seeds_and_an_open_one_says_what_it
         ("R1", [10, 11, 12], [0], 4),
         ("R2", [10, 11, 12], [], 3),
         ("G7", [10, 11, 12], [], 6),
-        ("C1", [0, 1, 2], [0, 1, 2, 3, 4], 8),
+        ("C1", [10, 11, 12], [0, 1, 2, 3, 4], 8),
     ],
 )
 def test_a_controls_seeds_stand_apart_and_its_runs_can_still_be_retrained(results, name, seeds, control_seeds, runs):

@@ -52,6 +52,14 @@ def test_openers_are_the_same_for_every_basis_and_then_stop(stage, share):
     assert (weights[weights.abs() > 0.05] > 0).float().mean() == pytest.approx(0.5, abs=0.03)
 
 
+def test_openers_part_the_bases_sooner_than_any_unaided_run():
+    study = concepts.Study(train=False)
+    opened, unaided = (
+        [run.reaches("decodability", 0.6) for run in study.judges(role)] for role in ("openers", "regression")
+    )
+    assert 2 * max(opened) < min(unaided)
+
+
 def test_openers_need_other_examples():
     with pytest.raises(InputError, match="examples=4 leaves no others"):
         SMALL.set(openers=0.5, examples=4)

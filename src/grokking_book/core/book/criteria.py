@@ -52,6 +52,8 @@ class Check:
 
     @property
     def count(self) -> str:
+        if self.seeds == 0:
+            return "no seed counts"
         return "" if self.seeds is None else f"{self.seeds_held} of {self.seeds} seed{'s' * (self.seeds != 1)}"
 
     def __str__(self) -> str:

@@ -170,7 +170,7 @@ def larger_modulus(study: Study) -> Finding:
             Measure("the best accuracy on unseen tasks with the fewest tasks", fewest.max(0)) < THRESHOLD,
             Measure("the worst with the most", most.min(0)) >= THRESHOLD,
         ],
-        "The preconditions show that at every p the grid runs from a memoriser to a model that generalises.",
+        "The paper's boundary lies between memorising and generalising, so the preconditions ask for both at every p.",
         f"Reaching 75% on unseen tasks takes {told}.",
         runs_in(*lines.values()),
     )
