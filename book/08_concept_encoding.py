@@ -289,7 +289,7 @@ if CHECKING:
 # In Figure 8.1 all four bases arrive together. In two of the paper's three runs, one comes long before the rest, though they are equally hard. The paper trains with Adam, where we use [Muon](glossary.md#muon). Here is AdamW, on a smaller task, whose plateau it can leave.
 
 # %% tags=["remove-input"]
-adamw = study.judges("small_adamw")
+adamw = study.seeded("small_adamw")
 show(
     "Figure 8.3",
     figures.training(adamw),

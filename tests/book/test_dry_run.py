@@ -46,3 +46,12 @@ def test_a_checkpoint_needs_no_run_and_a_bad_value_is_refused(call, authors_file
 def test_the_readers_run_is_listed_in_place_of_the_books(chapter, recipe):
     _, jobs = chapters.would_make(chapter, {"run": recipe})
     assert [job.config.key for job in jobs] == [catalogue.RECIPES[recipe].config.key]
+
+
+@pytest.mark.parametrize(
+    ("chapter", "parameters", "setting", "trained"),
+    [("2", {"depths": "[2, 3]"}, "depth", {3}), ("6", {"phis": "[3.6, 9]"}, "phi", {9})],
+)
+def test_a_parameter_of_one_series_leaves_the_other_shipped_runs_in_use(chapter, parameters, setting, trained):
+    _, jobs = chapters.would_make(chapter, parameters)
+    assert {job.config.flat()[setting] for job in jobs} == trained

@@ -280,9 +280,8 @@ def test_a_damaged_or_newer_record_is_refused(tmp_path):
 
 def test_a_record_that_lacks_any_part_is_refused_by_name(tmp_path):
     whole, path = find_record(BOOK.set(condition="named")).values, tmp_path / "record.json"
-    lacking = [
-        {key: value for key, value in whole.items() if key != gone} for gone in whole.keys() - {"checked", "precision"}
-    ]
+    needed = whole.keys() - {"method", "checked", "precision"}  # the first release wrote none of these
+    lacking = [{key: value for key, value in whole.items() if key != gone} for gone in needed]
     emptied = [whole | {part: {}} for part in ("experiment", "provenance", "shots")]
     for values in (*lacking, *emptied, whole | {"format": 0}, whole | {"shots": {"4": {"said": []}}}):
         path.write_text(json.dumps(values), encoding="utf-8")

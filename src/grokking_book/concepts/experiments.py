@@ -50,7 +50,6 @@ EXPERIMENTS: dict[str, Model | Series] = {
         _SMALL,
         book=_SMALL.book.set(optimizer="adamw", lr=2e-3, steps=16_000, evaluations=64),
         quick=_SMALL.quick.set(optimizer="adamw", lr=2e-3),
-        seeds=0,
         judges=3,
     ),
     "small_six": replace(

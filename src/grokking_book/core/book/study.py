@@ -95,13 +95,18 @@ class Study:
         changes = model.adapt(usual, self.changes) if model.adapt else self.changes
         return usual.set(**changes | {name: usual.flat()[name] for name in model.keeps}, seed=self.given.seed)
 
+    def _untouched(self, role: str) -> bool:
+        """Whether the reader has left a role as the book has it, so that its shipped fresh seeds still serve."""
+        others = self.given.scale != "book" or self.given.fresh or self.given.n_seeds or role in self._replaced
+        return not others and self.config(role) == self._usual(role)
+
     def configs(self, name: str) -> dict[Any, list[Any]]:
         """The seeds' configs at each point of a series."""
         series = self.experiments.get(name)
         if not isinstance(series, Series):
             raise unknown("series", name, [known for known in self.experiments if known not in self.models])
         found: dict[Any, list[JobConfig]] = {}
-        for index, seed in enumerate(seed + series.first_seed * self.as_shipped for seed in self.seeds):
+        for index, seed in enumerate(seed + series.first_seed * self._untouched(series.of) for seed in self.seeds):
             for point, config in series.vary(self.config(series.of).set(seed=seed), self.given).items():
                 if self.given.n_seeds or index < series.seeds_at(point):
                     found.setdefault(point, []).append(config)
@@ -142,14 +147,19 @@ class Study:
             seeds = list(range(model.seeds))
         return [(self.config(name).set(seed=seed), model.needs(seed == seeds[0])) for seed in seeds]
 
+    def _judging(self, role: str) -> list[tuple[JobConfig, Keep]]:
+        return (self._untouched(role) and self.models[role].fresh_seeds()) or self._wanted(role)
+
     def would_make(self) -> list[Job[Any, Any]]:
         """The jobs that the chapter would do."""
         needs = [] if self.given.alone else [name for name in self.needs if name not in self._replaced]
-        judging = {name: model for name in needs if (model := self.models.get(name)) and model.judges}
-        wanted = [pair for model in judging.values() for pair in model.fresh_seeds()] if self.as_shipped else []
-        if self.as_shipped or self.given.unjudged:  # a model that only judges then needs none of the usual seeds
-            needs = [name for name in needs if name not in judging or judging[name].seeds]
-        wanted += [pair for name in needs for pair in self._wanted(name)]
+        wanted: list[tuple[JobConfig, Keep]] = []
+        for name in needs:
+            model = self.models.get(name)
+            if model and model.judges and not self.given.unjudged:
+                wanted += self._judging(name)
+            if not (model and model.judges) or model.seeds:  # otherwise it only judges
+                wanted += self._wanted(name)
         if self.given.run and not self._own_is_ready:
             wanted.insert(0, (self._own_config, "last"))
         return self._missing((Job.of(config), keep) for config, keep in wanted)
@@ -162,7 +172,7 @@ class Study:
 
     def judges(self, role: str) -> list[Run]:
         """The runs of a role that judge its claims: in the book its fresh seeds, if it has any, and else the usual."""
-        return self._get((self.as_shipped and self.models[role].fresh_seeds()) or self._wanted(role))
+        return self._get(self._judging(role))
 
     def single(self, role: str, weights: bool = False) -> Run:
         """A role's run for the first seed, or the reader's own."""
