@@ -49,7 +49,7 @@ def test_the_fast_path_equals_the_hooked_path(config, vectors, at, length):
 @given(configs, st.sampled_from([slice(None), slice(1, None, 3), slice(-1, None)]), st.integers(2, prefixes.LONGEST))
 def test_computing_each_prefix_once_changes_no_output_or_gradient(config, at, length):
     model, _ = build(config.model_copy(update={"positions": "learned", "roles": 0}), length=length)
-    assert prefixes.suits(model, torch.float32)
+    assert prefixes.suits(model)
     inputs = torch.randint(3, (20, length))
     found = prefixes.forward(model, inputs, at), model(inputs, at)
     torch.testing.assert_close(*found, atol=1e-4, rtol=1e-4)
@@ -58,10 +58,25 @@ def test_computing_each_prefix_once_changes_no_output_or_gradient(config, at, le
     torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-3)
 
 
+def test_in_bfloat16_shared_prefixes_round_the_gradient_about_as_much_as_the_model_does():
+    model, _ = build(ModelConfig(width=32, heads=2, positions="learned"), length=3)
+    inputs = torch.randint(3, (256, 3), generator=torch.Generator().manual_seed(0))
+
+    def gradient(forward, half):
+        with torch.autocast("cpu", torch.bfloat16, enabled=half):
+            outputs = forward(inputs, slice(-1, None))
+        loss = outputs.float().log_softmax(-1)[:, 0].gather(1, inputs[:, :1]).mean()
+        return torch.cat([one.flatten() for one in torch.autograd.grad(loss, list(model.parameters()))])
+
+    exact = gradient(model, False)
+    plain, shared = ((gradient(one, True) - exact).norm() for one in (model, lambda *x: prefixes.forward(model, *x)))
+    assert shared < 3 * plain
+
+
 @pytest.mark.parametrize("change", [{"dropout": 0.1}, {"positions": "rotary"}, {"roles": 3}, {"reembed": True}])
 def test_prefixes_are_not_shared_by_a_model_that_they_would_change(change):
     model, _ = build(ModelConfig(**{"width": 16, "loops": 2, "positions": "learned"} | change), length=3)
-    assert not prefixes.suits(model, torch.float32)
+    assert not prefixes.suits(model)
 
 
 @given(configs, st.integers(1, 10))

@@ -49,8 +49,7 @@ class Learner:
             self.optimizer: Optimizer = ScaledOptimizer(self.model, config.train, self.scaler)
         else:
             self.optimizer = Optimizer(self.model, config.train, self.precision)
-        shares = prefixes.suits(self.model, self.precision)
-        self._eager: Forward = partial(prefixes.forward, self.model) if shares else self.model
+        self._eager: Forward = partial(prefixes.forward, self.model) if prefixes.suits(self.model) else self.model
         self.compiled, self._compiled_for = should_compile(), (-1, torch.Size())
 
     def __iter__(self) -> Iterator[Step]:

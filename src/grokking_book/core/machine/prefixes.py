@@ -16,11 +16,11 @@ LONGEST = 8  # beyond this, few sequences share a prefix and PyTorch's attention
 ROWS = 32  # products get a multiple of this many, since oneDNN keeps memory for each shape that it meets
 
 
-def suits(model: Transformer, precision: torch.dtype) -> bool:
-    """Dropout tells equal prefixes apart. Their number varies, and GPUs and bfloat16 kernels want fixed shapes."""
+def suits(model: Transformer) -> bool:
+    """Dropout tells equal prefixes apart. Their number varies, and GPUs want fixed shapes."""
     config, shape = model.config, model.shape
     plain = config.positions == "learned" and not (config.dropout or config.roles or config.reembed or shape.vectors)
-    return plain and shape.context <= LONGEST and model.device.type == "cpu" and precision == torch.float32
+    return plain and shape.context <= LONGEST and model.device.type == "cpu"
 
 
 def _number(tokens: Tensor, vocabulary: int) -> tuple[Tensor, Tensor]:
