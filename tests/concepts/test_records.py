@@ -19,7 +19,7 @@ from grokking_book.concepts import Experiment, LanguageStudy, Record, get_record
 from grokking_book.concepts.language import loading, measuring, records, summary
 from grokking_book.concepts.language.loading import load
 from grokking_book.concepts.language.reader import Reader
-from grokking_book.concepts.language.records import Measuring, find_record
+from grokking_book.concepts.language.records import Measuring
 from grokking_book.concepts.language.study import GPT2
 from grokking_book.core import InputError
 from grokking_book.core.store.jobs import with_key
@@ -49,7 +49,7 @@ def test_the_answers_alone_give_a_task_away_only_if_they_differ():
 
 
 def test_the_correlation_is_numpys_and_lies_in_its_interval():
-    record = find_record(BOOK.set(family="bitwise"))
+    record = Measuring(BOOK.set(family="bitwise")).find()
     r, *resampled = summary.fit(record)
     assert r == pytest.approx(np.corrcoef(*map(np.ravel, summary.points(record)))[0, 1])
     assert np.nanpercentile(resampled, 2.5) < r < np.nanpercentile(resampled, 97.5)
@@ -64,7 +64,7 @@ def test_an_interval_over_prompts_has_the_binomial_spread():
 @pytest.mark.parametrize("family", ["pos", "bitwise"])
 def test_the_real_model_gives_a_slice_of_its_shipped_record(family):
     experiment = BOOK.set(family=family, model=GPT2)
-    record = find_record(experiment)
+    record = Measuring(experiment).find()
     model, tokenizer, commit = load(experiment.model, None, torch.device("cpu"))
     assert commit == record.values["commit"]
     reading = Reader(model, tokenizer).read(measuring.prompts_of(experiment)[:7], (1, 4))
@@ -81,7 +81,7 @@ def test_the_real_model_gives_a_slice_of_its_shipped_record(family):
 @pytest.mark.slow
 def test_the_real_model_gives_a_whole_shipped_record():
     experiment = BOOK.set(model=GPT2)
-    shipped, again = find_record(experiment), get_record(experiment, fresh=True)
+    shipped, again = Measuring(experiment).find(), get_record(experiment, fresh=True)
     assert again.by_layer()[1:] == pytest.approx(shipped.by_layer()[1:], abs=0.01)
     assert again.accuracy() == pytest.approx(shipped.accuracy(), abs=0.021)
 
@@ -142,7 +142,7 @@ def from_an_earlier_release(folder, runs_folder, without=None, **settings):
     """An experiment, and the path of a made-up record of it. A shipped one has the fields that such a record had."""
     small = {"model": str(folder), "condition": "named", "shots": [1], "n_prompts": 11}
     experiment = Experiment.parse(small | settings)
-    values = find_record(BOOK.set(condition="named")).values | {"experiment": experiment.to_dict(), "commit": None}
+    values = Measuring(BOOK.set(condition="named")).find().values | {"experiment": experiment.to_dict(), "commit": None}
     values["shots"] = {"1": values["shots"]["2"] | {"said": ["cat"] * 700}}
     values["shots"]["1"].pop(without, None)
     values.pop("method", None)
@@ -170,10 +170,10 @@ def test_an_earlier_record_that_may_be_wrong_is_kept_but_not_served(save_toy, ru
     changes = {fault: given[fault]} if fault in given else {"without": fault}
     experiment, path = from_an_earlier_release(save_toy(), runs_folder, **changes)
     before = Record.open(path)
-    assert find_record(experiment) is None
+    assert Measuring(experiment).find() is None
     record = get_record(experiment, fresh=fault == "donors")
     assert (record.key, "cat" in record.at()["said"]) == (f"{experiment.key}-2", False)
-    assert find_record(experiment) == record
+    assert Measuring(experiment).find() == record
     assert with_key(experiment.key) == before
 
 
@@ -187,8 +187,8 @@ def test_a_record_lapses_when_its_branch_moves_and_stays_under_its_key(save_toy,
     experiment = Experiment(model="a/b", family="bitwise", condition="named", shots=[1], n_prompts=6)
     keys = {commit: experiment.key + ending for commit, ending in (("a", ""), ("b", "-2"), ("c", "-3"))}
     for hub["commit"], key in keys.items():
-        assert find_record(experiment) is None
-        assert get_record(experiment).key == find_record(experiment).key == key
+        assert Measuring(experiment).find() is None
+        assert get_record(experiment).key == Measuring(experiment).find().key == key
     assert get_record(experiment, fresh=True).key == keys["c"]
     assert [with_key(key).values["commit"] for key in keys.values()] == list(keys)
     hub.clear()  # it cannot be reached
@@ -230,7 +230,7 @@ def test_an_earlier_record_of_what_is_now_refused_is_not_served(save_toy, runs_f
 
 def test_a_missing_extra_says_what_to_install(monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
-    assert find_record(BOOK).layers == 32
+    assert Measuring(BOOK).find().layers == 32
     with pytest.raises(InputError, match="pip install transformers peft"):
         get_record(Experiment(seed=1))
 
@@ -279,7 +279,7 @@ def test_a_damaged_or_newer_record_is_refused(tmp_path):
 
 
 def test_a_record_that_lacks_any_part_is_refused_by_name(tmp_path):
-    whole, path = find_record(BOOK.set(condition="named")).values, tmp_path / "record.json"
+    whole, path = Measuring(BOOK.set(condition="named")).find().values, tmp_path / "record.json"
     needed = whole.keys() - {"method", "checked", "precision"}  # the first release wrote none of these
     lacking = [{key: value for key, value in whole.items() if key != gone} for gone in needed]
     emptied = [whole | {part: {}} for part in ("experiment", "provenance", "shots")]
@@ -290,7 +290,7 @@ def test_a_record_that_lacks_any_part_is_refused_by_name(tmp_path):
 
 
 def test_a_record_opens_although_its_settings_are_now_refused(tmp_path):
-    values, path = find_record(BOOK.set(condition="named")).values, tmp_path / "record.json"
+    values, path = Measuring(BOOK.set(condition="named")).find().values, tmp_path / "record.json"
     values["experiment"] |= {"model": str(tmp_path), "revision": "step9", "treebank": str(tmp_path / "gone")}
     path.write_text(json.dumps(values), encoding="utf-8")
     assert Record.open(path).values == values

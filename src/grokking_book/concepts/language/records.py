@@ -144,11 +144,6 @@ class Record:
         return {"run": self.key, **self.settings, "commit": self.values["commit"], **found, **spent}
 
 
-def find_record(experiment: Experiment) -> Record | None:
-    """The stored record of an experiment, if there is one. Never downloads or measures."""
-    return Measuring(experiment).find()
-
-
 def get_record(experiment: Experiment, *, fresh: bool = False, device: str = "auto") -> Record:
     """The record of an experiment, measured only if it must be. With `fresh`, no stored one counts."""
     return Measuring(experiment).get(fresh=fresh, device=device)
