@@ -66,7 +66,7 @@ def no_ood_composition(study: Study) -> Finding:
     topic="comparison's success out of distribution",
     paper="Training is fitted by 10,000 steps, and both tests reach about 100% at 350,000.",
     departures=f"{ORDER} {SMALL}",
-    to_settle="Three runs in the paper's word order that are long enough to learn the ID test.",
+    to_settle="Three runs in the paper's word order that learn the ID test, which may take a larger model.",
 )
 def comparison_groks(study: Study) -> Finding:
     runs, theirs = study.judges("comparison"), study.judges("entity_first")
