@@ -131,5 +131,5 @@ class Study(study.Study):
 
     title, experiments, parameters = "Implicit reasoning", EXPERIMENTS, Parameters
     authors = "Wang et al."
-    setting = "models of four to eight layers and width 64, trained with Muon on worlds of at most 300 entities"
+    setting = "models of four to eight layers and width at most 96, trained with Muon on worlds of at most 300 entities"
     settings = ("phi", "n_entities", "depth", "width", "weight_decay", "optimizer", "steps")

@@ -103,7 +103,7 @@ def shots(study: LanguageStudy) -> Finding:
 @claim(
     "C10",
     "Decodability peaks in the middle of the network.",
-    topic="its peak inside the network",
+    topic="the peak of decodability inside the network",
     paper="At layer 15 of 32 for part of speech, and 13 for bitwise.",
     section="Decodability, by layer and by shots",
 )
@@ -135,7 +135,7 @@ def predicts(study: LanguageStudy) -> Finding:
         r, fair = np.mean([summary.fit(one) for one in own], 0), (_room(own), _able(own))
         return [
             (Interval(f"their correlation {_name(own)}", r, decimals) > 0).given(*fair),
-            (Interval(f"its square {_name(own)}", r**2, decimals) >= 0.3).given(*fair),
+            (Interval(f"the squared correlation {_name(own)}", r**2, decimals) >= 0.3).given(*fair),
         ]
 
     return _found(
@@ -182,7 +182,7 @@ def patching(study: LanguageStudy) -> Finding:
 @claim(
     "C13",
     "Over pretraining, decodability and accuracy rise together.",
-    topic="their joint rise over pretraining",
+    topic="the joint rise of decodability and accuracy over pretraining",
     paper="So, and gradually, over OLMo-7B's checkpoints from 1,000 to 500,000 steps.",
     departures="The book has no checkpoints of a language model's pretraining.",
     to_settle="Three checkpoints or more, as the chapter's parameter `checkpoints`.",

@@ -105,7 +105,7 @@ def algorithm(study: Study) -> Finding:
         [Measure("the worst basis's place at the end, over 5 to 10 shots", after.max(1)) < 0.5],
         [
             Measure("the place at 10 shots, half way to the parting", before) > 0.5,
-            Measure("that error, over lasso's", early / lasso[:, SHOTS].mean(), decimals) < 2,
+            Measure("the error before the parting, over lasso's", early / lasso[:, SHOTS].mean(), decimals) < 2,
         ],
         [_all_apart(runs)],
         "Over 5 to 10 shots, lasso's error is {:.2f}, the Bayes-optimal solver's {:.2f}, and that of the one that is "

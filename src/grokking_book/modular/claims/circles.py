@@ -77,7 +77,7 @@ def embedding_rings(study: Study) -> Finding:
     ring, parity = across(models, "embedding", "ring", "score"), across(models, "embedding", "spectrum", -1)
     return Finding(
         [Measure("the ring score of the embeddings' first two components", ring, decimals) >= RING],
-        [Measure("the share of their variance that the logarithm's parity holds", parity) >= 0.1],
+        [Measure("the share of the embeddings' variance in the logarithm's parity", parity) >= 0.1],
         [generalise(models)],
         f"Untrained, the ring score is {decimals(across([models[0].at(0)], 'embedding', 'ring', 'score'))}.",
         runs=runs_of(models),

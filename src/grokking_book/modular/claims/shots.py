@@ -55,7 +55,7 @@ def algorithmic_shift(study: Study) -> Finding:
         [Measure("four blocks' accuracy on unmatchable queries after 13 examples", after(four, 13)) >= 0.75],
         [
             Measure("that of two blocks, after 13 or 31", np.maximum(after(two, 13), two[:, -1])) <= near_chance,
-            Measure("that of four blocks after 2", after(four, 2)) <= near_chance,
+            Measure("four blocks' accuracy on unmatchable queries after 2", after(four, 2)) <= near_chance,
         ],
         [generalise(deep)],
         f"Four blocks with no walks: {spread(after(untaught, 13))} after 13. Chance: {percent(1 / deep[0].p)}.",
@@ -68,7 +68,7 @@ def algorithmic_shift(study: Study) -> Finding:
 @claim(
     "G15",
     "With a long context, four blocks tolerate wrong labels, and two blocks do not.",
-    topic="the deep model's tolerance of wrong labels",
+    topic="the deeper model's greater tolerance of wrong labels",
     paper="One wrong label does not hurt four blocks, which hold up to about 40% of them. It does hurt two blocks.",
     departures=f"Unseen tasks and inputs only. {TAUGHT} {SMALL}",
     section="Where it breaks: wrong labels",

@@ -147,7 +147,7 @@ def probes(study: Study) -> Finding:
         ],
         [
             Measure("the probe of the scale factor, at the better depth", scale.max(0)) <= 0.5,
-            Measure("that at the worse", scale.min(0)) >= 2 * chance,
+            Measure("the probe of the scale factor, at the worse depth", scale.min(0)) >= 2 * chance,
         ],
         [generalise(shallow), generalise(deep), Measure("the probe of the query's x", x.min(0)) >= 0.9],
         f"With shuffled labels: {spread(shuffled)}. Chance: {percent(chance)}.",

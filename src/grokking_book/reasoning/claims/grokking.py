@@ -70,12 +70,14 @@ def no_ood_composition(study: Study) -> Finding:
 )
 def comparison_groks(study: Study) -> Finding:
     runs, theirs = study.judges("comparison"), study.judges("entity_first")
-    learned = Measure("the ID test's accuracy in that order", final(theirs, "id_test")) >= FITTED
+    learned = Measure("the ID test's accuracy in the paper's word order", final(theirs, "id_test")) >= FITTED
     return Finding(
         [generalise(runs), Measure("that on the OOD test", final(runs, "ood_test")) >= FITTED],
         [
             _delay(runs, "ood_test", "OOD") >= DELAY,
-            (Measure("its accuracy in the paper's word order", final(theirs, "ood_test")) >= FITTED).given(learned),
+            (Measure("the OOD test's accuracy in the paper's order", final(theirs, "ood_test")) >= FITTED).given(
+                learned
+            ),
         ],
         control=f"The best constant sign scores {percent(baselines(runs[0], 'ood_test')[1])}.",
         also=f"Training ends at {spread(np.append(final(runs, 'train'), final(theirs, 'train')))}.",
