@@ -60,7 +60,7 @@ EXPERIMENTS: dict[str, Model | Series] = {
         keeps=("n_bases",),
     ),
     "overlapping": _MAIN.like(
-        lambda base: base.set(mixture="overlapping", n_bases=8, snapshots=()), seeds=3, keeps=("n_bases",)
+        lambda base: base.set(mixture="overlapping", n_bases=8, snapshots=()), seeds=0, judges=3, keeps=("n_bases",)
     ),
     "families": _FAMILIES.like(lambda base: base.set(mixture="families"), keeps=("n_bases",), ships="measurements"),
 }

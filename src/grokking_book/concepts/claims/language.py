@@ -216,8 +216,6 @@ def pretraining(study: LanguageStudy) -> Finding:
     "0.85.",
     departures="We tune GPT-2, of 124 million parameters, once, on 3,000 prompts where the paper has 10,000. "
     f"As in the paper, decodability is read below the last third. {SMALL}",
-    afterwards="Either tuned model may be the one to beat the lazy solver. That was chosen with results in view, and "
-    "makes the lead on bits count against the claim.",
     section="Can we make it clearer?",
 )
 def tuning(study: LanguageStudy) -> Finding:
@@ -226,7 +224,7 @@ def tuning(study: LanguageStudy) -> Finding:
         lead = Interval(
             f"the first third's lead over the last in exact match {_name(plain)}", _lead(early, late), points
         )
-        better = early if _lead(early, late)[0] > 0 else late
+        better = early if _lead(early, late)[0] > 0 else late  # a lead either way counts, if the leader does the task
         return [
             (lead > 0).given(_able(better)),
             (Interval(f"the rise in decodability {_name(plain)}", rise, decimals) > 0).given(_room(plain)),

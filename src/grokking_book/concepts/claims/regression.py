@@ -211,6 +211,7 @@ def six_bases(study: Study) -> Finding:
     "Bases that overlap share a cluster.",
     topic="shared clusters for overlapping bases",
     paper="The two groups separate near epoch 5, as the loss drops. The bases within a group stay mixed.",
+    afterwards="",
 )
 def overlap(study: Study) -> Finding:
     runs = study.judges("overlapping")

@@ -53,7 +53,8 @@ class LanguageParameters(experiments.Parameters):
 
     def experiment(self, base: Experiment, model: str, family: Family, condition: Condition) -> Experiment:
         """One measurement of the chapter's."""
-        seed = self.seed + (0 if self.tasks else FRESH)
+        fresh = FRESH + 1 if model == GPT2 else FRESH  # the criteria for tuning were written in view of the first
+        seed = self.seed + (0 if self.tasks else fresh)
         return base.set(model=model, family=family, condition=condition, seed=seed)
 
 
