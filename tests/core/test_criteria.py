@@ -1,8 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from grokking_book.core import Finding, Measure, claims_of
-from grokking_book.core.book import summary
+from grokking_book.core.book import phrases, summary
 
 YES, NO, SPLIT = (Measure("it", values) >= 0.5 for values in ([1, 1, 0], [1, 0, 0], [1, 1, 0, 0]))
 
@@ -68,6 +70,11 @@ def test_a_verdict_follows_from_the_point_the_details_and_the_preconditions(poin
 
 def test_a_card_says_what_would_settle_it_only_if_something_is_open():
     assert [summary.facts(judged(point)).get("To settle it") for point in (YES, NO, SPLIT)] == [None, None, "More."]
+
+
+def test_a_card_reads_well_when_only_its_control_was_measured():
+    assert (phrases.points(np.nan), phrases.points(0.053)) == ("n/a", "5.3 points")
+    assert summary.facts(replace(judged(YES), control_seeds=[0, 1]))["Seed numbers"] == "none (the control's: 0, 1)"
 
 
 def test_a_summary_names_each_verdicts_topics_and_any_teaching():

@@ -13,7 +13,8 @@ def percent(values: Any) -> str:
 
 def points(values: Any) -> str:
     """A difference between two shares, in percentage points."""
-    return f"{number(100 * np.asarray(values, dtype=float), 1, 'n/a')} points"
+    shown = number(100 * np.asarray(values, dtype=float), 1, "n/a")
+    return shown if shown == "n/a" else f"{shown} points"
 
 
 def number(values: Any, digits: int = 0, otherwise: str = "never") -> str:

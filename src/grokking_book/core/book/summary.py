@@ -64,7 +64,7 @@ def facts(result: Result) -> dict[str, str]:
         "To settle it": result.to_settle,
         "Control": result.control,
         "Not scored": result.also,
-        "Seed numbers": f"{seeds} (the control's: {controls})" if controls else seeds,
+        "Seed numbers": f"{seeds or 'none'} (the control's: {controls})" if controls else seeds,
         "Chosen afterwards": result.afterwards,
         "Departures": result.departures,
     }
