@@ -44,6 +44,12 @@ def root():
 
 
 @pytest.fixture
+def fixed_threads(monkeypatch):
+    """Weights agree bit for bit only at one thread count, which training would change with the machine's load."""
+    monkeypatch.setenv("OMP_NUM_THREADS", str(torch.get_num_threads()))
+
+
+@pytest.fixture
 def tiny_settings():
     """Changes to modular-quick that make it train in under a second."""
     return {"width": 16, "heads": 2, "batch": 8, "examples": 5, "steps": 60, "evaluations": 2, "eval_size": 8}

@@ -27,6 +27,7 @@ from grokking_book.errors import notice
 
 one_toy = pytest.mark.parametrize("toy", ["llama"], indirect=True)
 BOOK = LanguageStudy(train=False).base
+UNTUNED = LanguageStudy(train=False, model=GPT2).base
 
 
 def made_up(family, said, true):
@@ -63,7 +64,7 @@ def test_an_interval_over_prompts_has_the_binomial_spread():
 
 @pytest.mark.parametrize("family", ["pos", "bitwise"])
 def test_the_real_model_gives_a_slice_of_its_shipped_record(family):
-    experiment = BOOK.set(family=family, model=GPT2)
+    experiment = UNTUNED.set(family=family)
     record = Measuring(experiment).find()
     model, tokenizer, commit = load(experiment.model, None, torch.device("cpu"))
     assert commit == record.values["commit"]
@@ -80,8 +81,7 @@ def test_the_real_model_gives_a_slice_of_its_shipped_record(family):
 
 @pytest.mark.slow
 def test_the_real_model_gives_a_whole_shipped_record():
-    experiment = BOOK.set(model=GPT2)
-    shipped, again = Measuring(experiment).find(), get_record(experiment, fresh=True)
+    shipped, again = Measuring(UNTUNED).find(), get_record(UNTUNED, fresh=True)
     assert again.by_layer()[1:] == pytest.approx(shipped.by_layer()[1:], abs=0.01)
     assert again.accuracy() == pytest.approx(shipped.accuracy(), abs=0.021)
 

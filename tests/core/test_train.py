@@ -163,6 +163,7 @@ def test_a_step_in_bfloat16_is_close_to_one_in_float32(tiny, take):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("fixed_threads")
 def test_modular_quick_learns_and_survives_a_kill(command, until, runs_folder):
     whole = json.loads(command("train", "modular-quick", "--fresh", "--json").stdout)
     assert whole["metrics"]["ood_train/last_shot"] > 3 / whole["config"]["task"]["p"]

@@ -89,6 +89,7 @@ def test_interrupting_the_wait_cancels_the_array_with_one_call(call, fake_slurm,
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("fixed_threads")
 def test_training_that_outlasts_its_time_limit_resumes_to_the_same_weights(
     call, fake_slurm, tiny, tiny_settings, monkeypatch, tmp_path
 ):
