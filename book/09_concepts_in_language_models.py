@@ -426,7 +426,7 @@ if "early" in study.conditions:
     )
 
 # %% [markdown]
-# **On words, tuning the bottom makes the task clearer, and beats tuning the top.** That is the paper's direction, but the lead is 5 points where the paper's is 36. On bits it is the other way round: only tuning the top gets past the lazy solver.
+# **On words, tuning the bottom makes the task clearer, and beats tuning the top.** That is the paper's direction, but the lead is 6 points where the paper's is 36. On bits it is the other way round: only tuning the top gets past the lazy solver.
 #
 # The cheapest help of all is to name the task, in a first line such as *Find the first verb.*
 
@@ -455,13 +455,13 @@ if CHECKING:
     )
     clarity = [summary.lower_decodability(own["pos"][0]).mean() for own in (plain, early)]
     assert clarity[1] > clarity[0] + 0.05
-    assert round(100 * (early["pos"][0].accuracy() - late["pos"][0].accuracy()).mean()) == 5
-    lazy = summary.lazy(bits).mean()
+    assert round(100 * (early["pos"][0].accuracy() - late["pos"][0].accuracy()).mean()) == 6
+    lazy = summary.lazy(late["bitwise"][0]).mean()
     assert early["bitwise"][0].accuracy().mean() < lazy
     assert late["bitwise"][0].accuracy().mean() > lazy + 0.04
     assert named["pos"][0].accuracy().mean() > words.accuracy().mean() + 0.03
     assert named["bitwise"][0].best() > 0.995
-    assert abs(named["bitwise"][0].accuracy().mean() - lazy) < 0.01
+    assert abs(named["bitwise"][0].accuracy().mean() - summary.lazy(bits).mean()) < 0.01
 
 # %% tags=["remove-input"]
 if series := study.checkpoints():

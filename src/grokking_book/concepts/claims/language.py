@@ -16,10 +16,11 @@ from ..language.records import Record
 from ..language.study import LanguageStudy
 from ..language.summary import FAMILY_NAMES
 
-SMALL = (
-    "One model of 362 million parameters, where the paper's have 2 to 70 billion; sentences from a grammar, not the "
-    "Penn Treebank; and two examples where the paper has four, which would put decodability at its ceiling."
+PROMPTS = (
+    "Sentences come from a grammar, not the Penn Treebank. A prompt has two examples where the paper has four, which "
+    "would put decodability at its ceiling."
 )
+SMALL = f"One model of 362 million parameters, where the paper's have 2 to 70 billion. {PROMPTS}"
 claim = claims_of(
     "09_concepts_in_language_models",
     departures=SMALL,
@@ -215,7 +216,7 @@ def pretraining(study: LanguageStudy) -> Finding:
     paper="By 36 points for part of speech and 24 for bitwise, with decodability up from 0.68 to 0.95 and 0.43 to "
     "0.85.",
     departures="We tune GPT-2, of 124 million parameters, once, on 3,000 prompts where the paper has 10,000. "
-    f"As in the paper, decodability is read below the last third. {SMALL}",
+    f"As in the paper, decodability is read below the last third. {PROMPTS}",
     section="Can we make it clearer?",
 )
 def tuning(study: LanguageStudy) -> Finding:
