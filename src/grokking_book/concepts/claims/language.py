@@ -225,7 +225,7 @@ def tuning(study: LanguageStudy) -> Finding:
         lead = Interval(
             f"the first third's lead over the last in exact match {_name(plain)}", _lead(early, late), points
         )
-        better = early if _lead(early, late)[0] > 0 else late  # a lead either way counts, if the leader does the task
+        better = early if lead.values[0] > 0 else late  # a lead either way counts, if the leader does the task
         return [
             (lead > 0).given(_able(better)),
             (Interval(f"the rise in decodability {_name(plain)}", rise, decimals) > 0).given(_room(plain)),
